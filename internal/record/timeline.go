@@ -1,0 +1,61 @@
+package record
+
+import "time"
+
+// An Entry is one thing that was said or done in a call.
+type Entry struct {
+	Seq         int       `json:"seq" doc:"Its place in the call. Numbers may be skipped."`
+	Role        Role      `json:"role" enum:"user,assistant,tool,event"`
+	Text        string    `json:"text" doc:"Of a reply, only what was played. Of a tool, what the model was told."`
+	At          time.Time `json:"at"`
+	Interrupted bool      `json:"interrupted,omitempty"`
+	Latency     *Latency  `json:"latency,omitempty"`
+	Tool        *ToolUse  `json:"tool,omitempty"`
+}
+
+// A ToolUse is the tool call that a tool entry answers. Keeping both in one entry means that
+// no history can hold one without the other.
+type ToolUse struct {
+	ToolCall
+	Round      int  `json:"round" doc:"Calls that the model made together share a round."`
+	Failed     bool `json:"failed,omitempty"`
+	DurationMS int  `json:"duration_ms"`
+}
+
+// Latency splits the wait before a reply into consecutive stages, in milliseconds.
+type Latency struct {
+	Recognition int `json:"recognition_ms" doc:"From the end of the caller's speech until the model was asked."`
+	Tools       int `json:"tools_ms,omitempty" doc:"Rounds that only called tools."`
+	FirstToken  int `json:"first_token_ms"`
+	Sentence    int `json:"first_sentence_ms"`
+	Voice       int `json:"voice_ms" doc:"From the first sentence to its first audio."`
+	Held        int `json:"held_ms" doc:"Audio was ready, and waited for the turn to be judged over."`
+	Total       int `json:"total_ms"`
+}
+
+// Messages returns a timeline as a model is shown it: no events, nothing empty, neighbours of
+// one role joined, and each round's tool calls followed by their results.
+func Messages(timeline []Entry) []Message {
+	messages := make([]Message, 0, len(timeline))
+	caller, round := -1, 0 // the message that holds the latest round's calls
+	for _, e := range timeline {
+		last := len(messages) - 1
+		switch {
+		case e.Tool != nil:
+			if last < 0 || messages[last].Role != Tool || e.Tool.Round != round {
+				if last < 0 || messages[last].Role != Assistant {
+					messages = append(messages, Message{Role: Assistant})
+				}
+				caller, round = len(messages)-1, e.Tool.Round
+			}
+			messages[caller].ToolCalls = append(messages[caller].ToolCalls, e.Tool.ToolCall)
+			messages = append(messages, Message{Role: Tool, Text: e.Text, ToolCallID: e.Tool.ID})
+		case e.Role == Event || e.Text == "":
+		case last >= 0 && messages[last].Role == e.Role:
+			messages[last].Text += " " + e.Text
+		default:
+			messages = append(messages, Message{Role: e.Role, Text: e.Text})
+		}
+	}
+	return messages
+}
