@@ -1,36 +1,191 @@
-// Package media carries a call's audio.
+// Package media carries calls' audio between the network and the agent.
+//
+//	socket → latch → jitter buffer → line (voice detection) → audio.Ear
+//	socket ← sender ←─────────────── line ←────────────────── audio.Track
+//
+// One goroutine, the engine's clock, runs all of this for every call and owns all of its state.
+// The exported methods leave their wishes for it, so they may be called from any goroutine,
+// even from an Ear, and a leg's methods never wait.
 package media
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
+	"net"
 	"net/netip"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
 
-	"offhook/internal/audio"
+	"offhook/media/vad"
 )
 
+// slot is the clock's resolution.
+const slot = 5 * time.Millisecond
+
 // ErrNoPorts means that every port of the RTP range is taken.
-var ErrNoPorts = errors.New("no free RTP port")
+var ErrNoPorts = errors.New("no free RTP port: widen the RTP port range")
+
+// Detector names the voice detector in use.
+func Detector() string { return vad.Name() }
 
 // Options configure an Engine.
 type Options struct {
-	IP                netip.Addr
+	IP netip.Addr // to bind; the zero value is every IPv4 address
+	// LowPort and HighPort bound the range, inclusively. A call takes an even port for RTP and
+	// the next for RTCP.
 	LowPort, HighPort int
 	Log               *slog.Logger
 }
 
-// The signatures below let other packages compile; their bodies come next.
-type Engine struct{}
-type RTPLeg struct{}
+// An Engine owns the RTP ports and the clock that all calls share.
+type Engine struct {
+	ip      netip.Addr
+	log     *slog.Logger
+	poller  *poller
+	wake    chan struct{}
+	stopped chan struct{}
 
-func NewEngine(Options) (*Engine, error)    { return nil, errors.ErrUnsupported }
-func (e *Engine) Close()                    {}
-func (e *Engine) OpenRTP() (*RTPLeg, error) { return nil, errors.ErrUnsupported }
-func (l *RTPLeg) Port() int                 { return 0 }
-func (l *RTPLeg) Configure(Stream)          {}
-func (l *RTPLeg) Close()                    {}
-func (l *RTPLeg) TimedOut() <-chan struct{} { return nil }
-func (l *RTPLeg) Format() audio.Format      { return audio.PCMU }
-func (l *RTPLeg) Listen(audio.Ear)          {}
-func (l *RTPLeg) Play(*audio.Track)         {}
-func Detector() string                      { return "" }
+	mu     sync.Mutex
+	free   []port    // the longest rested first
+	opened []*RTPLeg // that the clock has yet to take up
+	closed bool
+}
+
+// A port is an RTP port, with the source that its last call heard and that may still be sending.
+type port struct {
+	number int
+	stale  netip.AddrPort
+}
+
+// NewEngine checks the options and starts an idle engine.
+func NewEngine(o Options) (*Engine, error) {
+	e := &Engine{
+		ip: cmp.Or(o.IP.Unmap(), netip.IPv4Unspecified()), log: cmp.Or(o.Log, slog.Default()),
+		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
+	}
+	first := o.LowPort + o.LowPort%2
+	if o.LowPort < 1 || o.HighPort > 65535 || first > o.HighPort {
+		return nil, fmt.Errorf("RTP ports %d-%d: give a range within 1-65535 that holds an even port", o.LowPort, o.HighPort)
+	}
+	for number := first; number <= o.HighPort; number += 2 {
+		e.free = append(e.free, port{number: number})
+	}
+	probe, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(e.ip, 0)))
+	if err != nil {
+		return nil, fmt.Errorf("cannot receive RTP on %s: use an address of this machine: %w", e.ip, err)
+	}
+	_ = probe.Close()
+	if e.poller, err = newPoller(); err != nil {
+		return nil, fmt.Errorf("start the media engine: %w", err)
+	}
+	go e.run()
+	return e, nil
+}
+
+// Close closes every leg and returns once the clock has stopped.
+func (e *Engine) Close() {
+	e.mu.Lock()
+	e.closed = true
+	e.mu.Unlock()
+	e.rouse()
+	<-e.stopped
+}
+
+// OpenRTP returns a leg on the port that has rested longest. The leg must be closed.
+func (e *Engine) OpenRTP() (*RTPLeg, error) {
+	e.mu.Lock()
+	tries := len(e.free)
+	e.mu.Unlock()
+	for range max(tries, 1) { // the clock waits for one try at most
+		if leg, err := e.openNext(); !errors.Is(err, syscall.EADDRINUSE) {
+			return leg, err
+		}
+	}
+	return nil, ErrNoPorts
+}
+
+func (e *Engine) openNext() (*RTPLeg, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return nil, net.ErrClosed
+	}
+	if len(e.free) == 0 {
+		return nil, ErrNoPorts
+	}
+	p := e.free[0]
+	e.free = e.free[1:]
+	leg := newRTPLeg(p, e.log)
+	media, err := e.poller.listen(netip.AddrPortFrom(e.ip, uint16(p.number)), leg.receive)
+	if err != nil {
+		e.free = append(e.free, p)
+		return nil, fmt.Errorf("open RTP port %d: %w", p.number, err)
+	}
+	control, err := e.poller.listen(netip.AddrPortFrom(e.ip, uint16(p.number+1)), leg.receive)
+	if err != nil {
+		media.close()
+		e.free = append(e.free, p)
+		return nil, fmt.Errorf("open RTCP port %d: %w", p.number+1, err)
+	}
+	leg.media, leg.control = media, control
+	e.opened = append(e.opened, leg)
+	e.rouse()
+	return leg, nil
+}
+
+func (e *Engine) rouse() {
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+// run is the clock. Its deadlines are absolute, so being late for one slot delays no other.
+func (e *Engine) run() {
+	defer close(e.stopped)
+	defer e.poller.close()
+	var legs []*RTPLeg
+	for now := time.Now(); ; {
+		e.mu.Lock()
+		legs, e.opened = append(legs, e.opened...), nil
+		closing := e.closed
+		e.mu.Unlock()
+		legs = slices.DeleteFunc(legs, func(l *RTPLeg) bool {
+			over := closing || l.closed.Load()
+			if over {
+				e.release(l)
+			}
+			return over
+		})
+		if closing {
+			return
+		}
+		if len(legs) == 0 {
+			<-e.wake
+			now = time.Now()
+			continue
+		}
+		// Sending comes first, so that its timing does not depend on how much there is to hear.
+		for _, l := range legs {
+			l.send(now)
+		}
+		e.poller.drain(now)
+		for _, l := range legs {
+			l.wait(now)
+		}
+		now = now.Add(max(slot, time.Since(now).Truncate(slot)))
+		time.Sleep(time.Until(now))
+	}
+}
+
+func (e *Engine) release(l *RTPLeg) {
+	l.media.close()
+	l.control.close()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.free = append(e.free, port{l.port, cmp.Or(l.latch.peer, l.latch.lastCall)})
+}

@@ -1,6 +1,7 @@
 package media
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
@@ -32,4 +33,15 @@ type Stream struct {
 	// Send and Receive are our directions. Without Send the call is on hold: the ear hears
 	// silence and the track keeps its place.
 	Send, Receive bool
+}
+
+func (s *Stream) onHold() bool { return !s.Send || !s.Receive }
+
+func (s Stream) normalised() Stream {
+	const usual, shortest, longest = 20 * time.Millisecond, 10 * time.Millisecond, 120 * time.Millisecond
+	s.PacketTime = min(max(cmp.Or(s.PacketTime, usual).Round(slot), shortest), longest)
+	s.Remote, s.Signalling = netip.AddrPortFrom(s.Remote.Addr().Unmap(), s.Remote.Port()), s.Signalling.Unmap()
+	// The unspecified address is the old way to hold (RFC 3264 §8.4); sent to, it is this host.
+	s.Send = s.Send && s.Remote.IsValid() && !s.Remote.Addr().IsUnspecified() && s.Remote.Port() != 0
+	return s
 }

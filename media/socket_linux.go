@@ -1,0 +1,118 @@
+//go:build !portable
+
+package media
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A poller reads raw non-blocking sockets when the clock says so. Go's own poller would wake a
+// thread for every packet, and unix.Recvfrom allocates.
+type poller struct {
+	epoll   int
+	sockets sync.Map // *socket by descriptor
+	events  [1024]unix.EpollEvent
+	buffer  [maxDatagram]byte
+}
+
+type socket struct {
+	poller  *poller
+	fd      int
+	ipv6    bool
+	receive receiver
+}
+
+// A sockaddr holds a sockaddr_in or a sockaddr_in6.
+type sockaddr [unix.SizeofSockaddrInet6]byte
+
+func newPoller() (*poller, error) {
+	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	return &poller{epoll: epoll}, err
+}
+
+func (p *poller) close() { _ = unix.Close(p.epoll) }
+
+func (p *poller) listen(at netip.AddrPort, receive receiver) (*socket, error) {
+	s := &socket{poller: p, ipv6: at.Addr().Is6(), receive: receive}
+	family, local := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Port: int(at.Port()), Addr: at.Addr().As16()})
+	if !s.ipv6 {
+		family, local = unix.AF_INET, &unix.SockaddrInet4{Port: int(at.Port()), Addr: at.Addr().As4()}
+	}
+	var err error
+	if s.fd, err = unix.Socket(family, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0); err != nil {
+		return nil, err
+	}
+	p.sockets.Store(s.fd, s)
+	if s.ipv6 {
+		err = unix.SetsockoptInt(s.fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0)
+	}
+	if err == nil {
+		err = unix.Bind(s.fd, local)
+	}
+	if err == nil {
+		err = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, s.fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(s.fd)})
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// drain hands over what has arrived. One more poll for all is cheaper than an empty read of each.
+func (p *poller) drain(now time.Time) {
+	for range maxBurst {
+		ready, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), 0, 0, 0)
+		if errno != 0 || ready == 0 {
+			return
+		}
+		for _, event := range p.events[:ready] {
+			if s, ok := p.sockets.Load(int(event.Fd)); ok {
+				s.(*socket).read(now)
+			}
+		}
+	}
+}
+
+func (s *socket) read(now time.Time) {
+	var from sockaddr
+	size, buffer := uint32(len(from)), &s.poller.buffer
+	n, _, errno := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(s.fd), uintptr(unsafe.Pointer(buffer)), maxDatagram, 0,
+		uintptr(unsafe.Pointer(&from)), uintptr(unsafe.Pointer(&size)))
+	if errno != 0 {
+		return
+	}
+	ip := netip.AddrFrom4([4]byte(from[4:]))
+	if s.ipv6 {
+		ip = netip.AddrFrom16([16]byte(from[8:])).Unmap()
+	}
+	s.receive(now, netip.AddrPortFrom(ip, binary.BigEndian.Uint16(from[2:])), buffer[:n])
+}
+
+func (s *socket) send(to netip.AddrPort, datagram []byte) {
+	var address sockaddr
+	binary.BigEndian.PutUint16(address[2:], to.Port())
+	switch {
+	case s.ipv6:
+		binary.NativeEndian.PutUint16(address[:], unix.AF_INET6)
+		*(*[16]byte)(address[8:]) = to.Addr().As16()
+	case to.Addr().Is4():
+		binary.NativeEndian.PutUint16(address[:], unix.AF_INET)
+		*(*[4]byte)(address[4:]) = to.Addr().As4()
+	default:
+		return
+	}
+	_, _, _ = unix.RawSyscall6(unix.SYS_SENDTO, uintptr(s.fd), uintptr(unsafe.Pointer(&datagram[0])), uintptr(len(datagram)), 0,
+		uintptr(unsafe.Pointer(&address)), uintptr(len(address)))
+}
+
+func (s *socket) close() {
+	s.poller.sockets.Delete(s.fd)
+	_ = unix.Close(s.fd)
+}

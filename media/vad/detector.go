@@ -1,0 +1,162 @@
+// Package vad tells a caller's speech from silence, noise and the echo of what was played.
+//
+// Audio is judged in 10 ms blocks at 8 kHz, the cheapest test first:
+//
+//	above the noise floor? → more than echo? → speech, says Silero VAD?
+//
+// Silero decides when speech starts and is only sampled while it lasts. The fall in energy
+// decides when it stops.
+package vad
+
+import (
+	"github.com/tphakala/simd/f32"
+
+	"offhook/media/resample"
+)
+
+const (
+	rate      = 8000
+	blockSize = rate / 100
+	fullScale = 1.0 / 32768
+
+	faintest    = 70 * 70 * fullScale * fullScale // the least power of a sound, -53 dBFS
+	noiseMargin = 4                               // times the noise floor's power
+	speechRange = 1.0 / 4000                      // speech ends 36 dB under its recent peak
+	peakDecay   = 0.98
+
+	likely = 0.5 // Silero's probability of speech
+
+	// In blocks:
+	releaseAfter = 6  // of quiet end speech
+	forgetAfter  = 40 // of quiet make the next sound a new utterance
+	eagerFor     = 20 // of a new sound are judged more often than Silero's own 32 ms
+	recheckAfter = 50 // of speech pass before Silero is asked again
+	giveUpAfter  = 90 // without its consent end speech, which must have turned into noise
+	voicedFor    = 3  // in a row are speech to the energy detector
+)
+
+// Name says which detector this build has.
+func Name() string {
+	if silero() == nil {
+		return "adaptive energy (run `make build` for Silero VAD)"
+	}
+	return "Silero VAD"
+}
+
+// A Verdict is what a stream holds at the end of a frame.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Quiet  Verdict = iota // nothing above the background
+	Echo                  // nothing but the return of what was played
+	Sound                 // noise, or speech that is not yet recognised
+	Speech                // including its first 60 ms of silence
+)
+
+// A Detector judges one line. It is not safe for concurrent use.
+type Detector struct {
+	heard, played *resample.Resampler
+	narrow        []int16
+	pending       []int16 // less than a block
+	window        [windowSize]float32
+
+	floor   noiseFloor
+	echo    echoJudge
+	network *network // nil without weights
+	peak    float32
+	verdict Verdict
+
+	// Counts of blocks.
+	quiet       int // since the last sound
+	sounding    int // since the present sound began
+	voiced      int // in a row
+	unjudged    int // since Silero last ran
+	unconfirmed int // since speech was last confirmed
+}
+
+// New returns a detector for a line with the given sample rate.
+func New(lineRate int) *Detector {
+	d := &Detector{heard: resample.New(lineRate, rate), played: resample.New(lineRate, rate), quiet: forgetAfter}
+	if w := silero(); w != nil {
+		d.network = &network{weights: w}
+	}
+	return d
+}
+
+// Played takes everything that is sent to the line, silence included, as it is sent.
+func (d *Detector) Played(pcm []int16) {
+	d.narrow = d.played.Process(d.narrow[:0], pcm)
+	d.echo.play(d.narrow)
+}
+
+// Hear judges the next frame from the line, which should be no longer than about 30 ms.
+func (d *Detector) Hear(pcm []int16) Verdict {
+	d.pending = d.heard.Process(d.pending, pcm)
+	rest := d.pending
+	if len(rest) < blockSize {
+		return d.verdict
+	}
+	found := Quiet
+	for ; len(rest) >= blockSize; rest = rest[blockSize:] {
+		found = max(found, d.measure(rest[:blockSize]))
+	}
+	d.pending = d.pending[:copy(d.pending, rest)]
+
+	speaking := d.verdict == Speech
+	if found == Sound && (!speaking || d.unconfirmed >= recheckAfter) && d.isSpeech() {
+		speaking, d.unconfirmed = true, 0
+	}
+	d.verdict = found
+	if speaking && d.quiet < releaseAfter && d.unconfirmed < giveUpAfter {
+		d.verdict = Speech
+	}
+	return d.verdict
+}
+
+// measure applies the tests that need no model to one block.
+func (d *Detector) measure(pcm []int16) Verdict {
+	copy(d.window[:], d.window[blockSize:])
+	block := d.window[windowSize-blockSize:]
+	f32.Int16ToFloat32Scale(block, pcm, fullScale)
+	mean := f32.Mean(block)
+	power := max(f32.SumOfSquares(block)/blockSize-mean*mean, 0)
+	d.floor.add(power)
+	d.peak *= peakDecay
+	d.unjudged++
+	d.unconfirmed++
+
+	loud := power > max(faintest, noiseMargin*d.floor.power, speechRange*d.peak)
+	echo := d.echo.explains(d.window[:], loud, d.floor.power)
+	if !loud || echo {
+		d.voiced = 0
+		if d.quiet++; d.quiet == releaseAfter {
+			d.sounding = 0
+		}
+		if echo {
+			return Echo
+		}
+		return Quiet
+	}
+	if d.quiet >= forgetAfter && d.network != nil {
+		d.network.forget()
+	}
+	d.quiet, d.peak = 0, max(d.peak, power)
+	d.sounding++
+	// In a vowel each sample follows from the one before; in hiss it does not.
+	if d.voiced++; f32.DotProduct(block[1:], block)/blockSize-mean*mean < power/2 {
+		d.voiced = 0
+	}
+	return Sound
+}
+
+func (d *Detector) isSpeech() bool {
+	if d.network == nil {
+		return d.voiced >= voicedFor
+	}
+	if d.unjudged < 2 || d.unjudged < 3 && d.sounding > eagerFor {
+		return false
+	}
+	d.unjudged = 0
+	return d.network.speech(&d.window) > likely
+}
