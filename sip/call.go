@@ -1,0 +1,206 @@
+package sip
+
+import (
+	"sync"
+	"time"
+
+	sipgo "github.com/emiago/sipgo/sip"
+
+	"offhook/internal/audio"
+	"offhook/internal/record"
+	"offhook/sip/negotiate"
+)
+
+// A phase is how far the signalling has got. It goes on for a while after the call is Done.
+type phase uint8
+
+const (
+	early      phase = iota // the first INVITE has no final response
+	accepted                // it has our 200, but no ACK yet
+	confirmed               // the call is up
+	terminated              // nothing is left to send or to wait for
+)
+
+// A Call is one SIP dialog and its audio.
+type Call struct {
+	agent      *Agent
+	invite     incoming
+	invitation Invitation
+
+	inbox       chan func()
+	acks        chan *sipgo.Request
+	established chan struct{} // closed when audio flows
+	done        chan struct{} // closed when the call is over for its user
+	gone        chan struct{} // closed when the call's goroutine has stopped
+	ending      sync.Once
+	reason      record.EndReason // set before done is closed
+
+	// The rest belongs to the call's goroutine.
+	phase      phase
+	dialog     *dialog
+	proposal   proposal // what the first INVITE asks for
+	leg        leg
+	session    negotiate.Session
+	unacked    *unacked // our 200 to an INVITE, until its ACK
+	reinviting bool     // our own INVITE awaits its response
+	timer      sessionTimer
+	resend     alarm
+	refresh    alarm
+}
+
+func newCall(agent *Agent, dialog *dialog) *Call {
+	return &Call{
+		agent:       agent,
+		dialog:      dialog,
+		inbox:       make(chan func()),
+		acks:        make(chan *sipgo.Request, 4),
+		established: make(chan struct{}),
+		done:        make(chan struct{}),
+		gone:        make(chan struct{}),
+	}
+}
+
+// Line returns the call's audio. It is nil until Answer has succeeded.
+func (c *Call) Line() audio.Line {
+	if !isClosed(c.established) {
+		return nil
+	}
+	return c.leg
+}
+
+// Hangup ends the call, in any state and without waiting. The peer gets 480 if the call was not
+// answered, and otherwise a BYE.
+func (c *Call) Hangup() { c.end("") }
+
+// Done is closed when the call has ended.
+func (c *Call) Done() <-chan struct{} { return c.done }
+
+// Reason says why the call ended. It is empty while the call lasts, and after Hangup.
+func (c *Call) Reason() record.EndReason {
+	if !isClosed(c.done) {
+		return ""
+	}
+	return c.reason
+}
+
+// end may be called from any goroutine. The first reason stands.
+func (c *Call) end(reason record.EndReason) {
+	c.ending.Do(func() {
+		c.reason = reason
+		close(c.done)
+	})
+}
+
+// do runs work on the call's goroutine, and reports whether it ran to its end.
+func (c *Call) do(work func()) (ran bool) {
+	finished := make(chan struct{})
+	select {
+	case c.inbox <- func() { defer close(finished); work(); ran = true }:
+		<-finished
+		return ran
+	case <-c.gone:
+		return false
+	}
+}
+
+// run is the call's goroutine.
+func (c *Call) run() {
+	defer close(c.gone)
+	c.agent.survive(func() {
+		for !isClosed(c.done) {
+			c.step(c.done, c.mediaLost())
+		}
+	})
+	c.end(record.InternalError) // takes effect only after a panic
+	c.agent.survive(c.conclude)
+}
+
+// step waits for one event and deals with it.
+func (c *Call) step(wake, mediaLost <-chan struct{}) {
+	select {
+	case ack := <-c.acks:
+		c.takeAck(ack)
+	case work := <-c.inbox:
+		for len(c.acks) > 0 { // these came first
+			c.takeAck(<-c.acks)
+		}
+		work()
+	case <-c.resend.rings():
+		c.repeatAcceptance()
+	case <-c.refresh.rings():
+		c.sessionDue()
+	case <-mediaLost:
+		c.end(record.MediaTimeout)
+	case <-c.agent.endpoint.alive.Done():
+		c.phase = terminated
+	case <-wake:
+	}
+}
+
+func (c *Call) mediaLost() <-chan struct{} {
+	if c.leg == nil {
+		return nil
+	}
+	return c.leg.TimedOut()
+}
+
+// conclude frees the audio, and tells the peer whatever it has yet to learn of the end.
+func (c *Call) conclude() {
+	c.refresh.stop()
+	if c.leg != nil {
+		c.leg.Close()
+	}
+	if c.phase == early {
+		c.decline(c.lastWord(), c.reason)
+	}
+	for c.phase == accepted { // a BYE may not overtake the ACK (RFC 3261 §15)
+		c.step(nil, nil)
+	}
+	if c.phase == confirmed {
+		c.send(c.nextRequest(sipgo.BYE), func(*sipgo.Response, *sipgo.ClientTx) { c.phase = terminated })
+	}
+	for c.phase != terminated {
+		c.step(nil, nil)
+	}
+}
+
+func (c *Call) nextRequest(method sipgo.RequestMethod) *sipgo.Request {
+	c.dialog.localSeq++
+	return c.request(method, c.dialog.localSeq)
+}
+
+func (c *Call) request(method sipgo.RequestMethod, seq uint32) *sipgo.Request {
+	request, hop := c.dialog.request(method, seq)
+	c.agent.endpoint.aim(request, hop, c.dialog.flow, c.dialog.address)
+	return request
+}
+
+// send starts a transaction, and later runs then on the call's goroutine with the outcome.
+func (c *Call) send(request *sipgo.Request, then func(*sipgo.Response, *sipgo.ClientTx)) {
+	go func() {
+		response, tx := c.agent.endpoint.transact(request)
+		c.do(func() { then(response, tx) })
+	}()
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+// An alarm is a timer whose zero value is not set.
+type alarm struct{ timer *time.Timer }
+
+func (a *alarm) set(wait time.Duration) { a.timer = time.NewTimer(wait) }
+func (a *alarm) stop()                  { a.timer = nil }
+
+func (a *alarm) rings() <-chan time.Time {
+	if a.timer == nil {
+		return nil
+	}
+	return a.timer.C
+}

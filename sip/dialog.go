@@ -1,0 +1,102 @@
+package sip
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	sipgo "github.com/emiago/sipgo/sip"
+)
+
+const maxForwards = 70
+
+// A dialog is the state that RFC 3261 §12 keeps for a call, whichever side placed it. It does no I/O.
+type dialog struct {
+	// These three never change, and may be read from any goroutine.
+	callID, localTag, remoteTag string
+
+	local               sipgo.FromHeader
+	remote              sipgo.ToHeader
+	localSeq, remoteSeq uint32
+	routes              []sipgo.Uri // the nearest proxy first
+	target              sipgo.Uri   // the peer's Contact
+	flow                flow        // how the message that set the target came
+	address             netip.AddrPort
+	allowsUpdate        bool
+}
+
+// calleeDialog makes the dialog that answering an INVITE sets up (RFC 3261 §12.1.1). The INVITE
+// already has our tag, and address is where the peer reaches us.
+func calleeDialog(invite *sipgo.Request, address netip.AddrPort) *dialog {
+	d := &dialog{
+		callID:    invite.CallID().Value(),
+		localTag:  tagOf(invite.To().Params),
+		remoteTag: tagOf(invite.From().Params),
+		local:     invite.To().AsFrom(),
+		remote:    invite.From().AsTo(),
+		remoteSeq: invite.CSeq().SeqNo,
+		address:   address,
+	}
+	for _, header := range invite.GetHeaders("Record-Route") {
+		if route, ok := header.(*sipgo.RecordRouteHeader); ok {
+			d.routes = append(d.routes, route.Address)
+		}
+	}
+	d.retarget(invite, invite.Contact())
+	return d
+}
+
+func (d *dialog) matches(request *sipgo.Request) bool {
+	return request.CallID().Value() == d.callID && tagOf(request.From().Params) == d.remoteTag
+}
+
+// advance notes a request's sequence number, and reports whether it is in order (RFC 3261 §12.2.2).
+func (d *dialog) advance(request *sipgo.Request) bool {
+	seq := request.CSeq().SeqNo
+	d.remoteSeq = max(d.remoteSeq, seq)
+	return seq == d.remoteSeq
+}
+
+// retarget follows the peer to where an accepted INVITE or UPDATE, or its 2xx, says that it is.
+// The route set never changes.
+func (d *dialog) retarget(message sipgo.Message, contact *sipgo.ContactHeader) {
+	d.flow = flowOf(message)
+	if contact != nil && !contact.Address.Wildcard {
+		d.target = contact.Address
+		d.target.Headers = nil // not allowed in a Request-URI
+	}
+	if len(message.GetHeaders("Allow")) > 0 {
+		d.allowsUpdate = lists(message, "Allow", "UPDATE")
+	}
+}
+
+// request builds a request within the dialog, and returns it with its next hop (RFC 3261 §12.2.1.1).
+func (d *dialog) request(method sipgo.RequestMethod, seq uint32) (*sipgo.Request, sipgo.Uri) {
+	uri, hop, routes := d.target, d.target, d.routes
+	if len(routes) > 0 {
+		hop = routes[0]
+		if _, loose := parameter(hop.UriParams, "lr"); !loose {
+			uri, routes = hop, append(slices.Clone(routes[1:]), d.target)
+		}
+	}
+	request := sipgo.NewRequest(method, uri)
+	for _, route := range routes {
+		request.AppendHeader(&sipgo.RouteHeader{Address: route})
+	}
+	request.AppendHeader(new(sipgo.MaxForwardsHeader(maxForwards)))
+	request.AppendHeader(sipgo.HeaderClone(&d.local))
+	request.AppendHeader(sipgo.HeaderClone(&d.remote))
+	request.AppendHeader(new(sipgo.CallIDHeader(d.callID)))
+	request.AppendHeader(&sipgo.CSeqHeader{SeqNo: seq, MethodName: method})
+	request.SetBody(nil)
+	return request, hop
+}
+
+// introduction is the headers that say where we are and what we can do.
+func (d *dialog) introduction() []sipgo.Header {
+	uri := "sip:" + d.address.String()
+	if d.flow.transport != udp {
+		uri += ";transport=" + strings.ToLower(d.flow.transport)
+	}
+	return append(capabilities(), sipgo.NewHeader("Contact", "<"+uri+">"))
+}

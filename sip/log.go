@@ -1,0 +1,43 @@
+package sip
+
+import (
+	"context"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// libraryLog passes on sipgo's warnings, at most one a minute. It drops their attributes, which
+// quote whole messages from anyone who can reach the port.
+type libraryLog struct {
+	log   *slog.Logger
+	limit *rate.Sometimes
+}
+
+func newLibraryLog(log *slog.Logger) libraryLog {
+	return libraryLog{log, &rate.Sometimes{Interval: time.Minute}}
+}
+
+func (libraryLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+func (l libraryLog) WithAttrs([]slog.Attr) slog.Handler             { return l }
+func (l libraryLog) WithGroup(string) slog.Handler                  { return l }
+
+func (l libraryLog) Handle(ctx context.Context, entry slog.Record) error {
+	l.limit.Do(func() {
+		l.log.WarnContext(ctx, "a SIP message was not handled; others in the next minute are not logged", "cause", entry.Message)
+	})
+	return nil
+}
+
+// survive runs work and reports whether it finished. A panic is logged and goes no further.
+func (a *Agent) survive(work func()) (finished bool) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			a.log.Error("panic in a SIP call", "panic", fault, "stack", string(debug.Stack()))
+		}
+	}()
+	work()
+	return true
+}
