@@ -35,8 +35,8 @@ func Detector() string { return vad.Name() }
 // Options configure an Engine.
 type Options struct {
 	IP netip.Addr // to bind; the zero value is every IPv4 address
-	// LowPort and HighPort bound the range, inclusively. A call takes an even port for RTP and
-	// the next for RTCP.
+	// LowPort and HighPort bound the range, inclusively. A call takes an even port of it for
+	// RTP, and the one above for RTCP.
 	LowPort, HighPort int
 	Log               *slog.Logger
 }

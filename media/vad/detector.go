@@ -77,7 +77,7 @@ type Detector struct {
 
 // New returns a detector for a line with the given sample rate.
 func New(lineRate int) *Detector {
-	d := &Detector{heard: resample.New(lineRate, rate), played: resample.New(lineRate, rate), quiet: forgetAfter}
+	d := &Detector{heard: resample.New(lineRate, rate), played: resample.New(lineRate, rate), floor: newNoiseFloor()}
 	if w := silero(); w != nil {
 		d.network = &network{weights: w}
 	}
@@ -121,13 +121,15 @@ func (d *Detector) measure(pcm []int16) Verdict {
 	f32.Int16ToFloat32Scale(block, pcm, fullScale)
 	mean := f32.Mean(block)
 	power := max(f32.SumOfSquares(block)/blockSize-mean*mean, 0)
-	d.floor.add(power)
 	d.peak *= peakDecay
 	d.unjudged++
 	d.unconfirmed++
 
 	loud := power > max(faintest, noiseMargin*d.floor.power, speechRange*d.peak)
 	echo := d.echo.explains(d.window[:], loud, d.floor.power)
+	if !echo {
+		d.floor.add(power)
+	}
 	if !loud || echo {
 		d.voiced = 0
 		if d.quiet++; d.quiet == releaseAfter {

@@ -12,15 +12,15 @@ const (
 	spectrumSize = 128 // samples
 	bands        = 30  // of 125 Hz, from 125 Hz up
 
-	// Echo is assumed to be at least 9 dB down, or 27 dB on a line that has stayed quiet under
+	// Echo is assumed to be at least 10 dB down, or 27 dB on a line that has stayed quiet under
 	// cleanAfter blocks of the present reply.
-	coupling      = 1.0 / 8
+	coupling      = 1.0 / 10
 	cleanCoupling = 1.0 / 500
 	cleanAfter    = 60
 
 	reverberation = 0.6  // the share of a block's power that a room keeps for the next
-	unexplained   = 0.06 // the share of the power heard that echo may leave unexplained
-	recency       = 0.6  // the weight of the past in that share
+	unexplained   = 0.03 // the share of the power heard that echo may leave unexplained
+	recency       = 0.85 // the weight of the past in that share
 )
 
 type spectrum [bands]float32
@@ -31,16 +31,16 @@ type spectrum [bands]float32
 type echoJudge struct {
 	samples  [(echoSpan + 2) * blockSize]float32 // a ring of what was played
 	written  int                                 // samples
+	level    float32                             // the power of the latest
 	lastLoud int                                 // the played blocks up to the last audible one
 	analysed int                                 // played blocks whose spectra are in played
 	played   [echoSpan]spectrum
 
 	heard  int               // blocks
 	quiet  int               // blocks in which we played and heard nothing
-	excess [echoSpan]float32 // recent power that each alignment leaves unexplained
-	total  float32           // recent power
+	excess [echoSpan]float32 // the recent share of power that each alignment leaves unexplained
 	frame  [spectrumSize]float32
-	fft    [2 * 2 * bands]float32
+	fft    [4 * bands]float32
 }
 
 func (e *echoJudge) play(pcm []int16) {
@@ -49,7 +49,7 @@ func (e *echoJudge) play(pcm []int16) {
 		part := e.samples[at:min(at+len(pcm), len(e.samples))]
 		f32.Int16ToFloat32Scale(part, pcm[:len(part)], fullScale)
 		e.written, pcm = e.written+len(part), pcm[len(part):]
-		if f32.SumOfSquares(part) > faintest*float32(len(part)) {
+		if e.level = f32.SumOfSquares(part) / float32(len(part)); e.level > faintest {
 			e.lastLoud = e.written/blockSize + 1
 		}
 	}
@@ -59,16 +59,15 @@ func (e *echoJudge) play(pcm []int16) {
 // a loud block is echo and background noise alone.
 func (e *echoJudge) explains(recent []float32, loud bool, noise float32) bool {
 	e.heard++
-	since := e.written/blockSize - e.lastLoud
-	switch idle := e.lastLoud == 0 || since > echoSpan; {
+	switch idle := e.lastLoud == 0 || e.written/blockSize-e.lastLoud > echoSpan; {
 	case idle:
-		e.quiet, e.total, e.excess = 0, 0, [echoSpan]float32{}
+		e.quiet, e.excess = 0, [echoSpan]float32{}
 		return false
 	case !loud:
-		if since <= 0 {
+		if audibleEcho := e.level*coupling/4 > max(faintest, noiseMargin*noise); audibleEcho {
 			e.quiet++
 		}
-		e.total, e.excess = 0, [echoSpan]float32{}
+		f32.Scale(e.excess[:], e.excess[:], recency)
 		return false
 	}
 	gain := float32(cleanCoupling)
@@ -77,23 +76,20 @@ func (e *echoJudge) explains(recent []float32, loud bool, noise float32) bool {
 	}
 	e.analysePlayed()
 	heard := e.analyse(recent[len(recent)-spectrumSize:])
-	e.total *= recency
-	for _, power := range heard {
-		e.total += power
-	}
-	least := float32(math.MaxFloat32)
+	total, least := f32.Sum(heard[:])+faintest, float32(1)
 	for slot := range e.played {
-		// Both streams advance together, so a steady delay keeps its place in excess.
-		excess := &e.excess[(slot-e.heard)&(echoSpan-1)]
-		sum := *excess * recency
+		over := -noiseMargin * noise
 		for band, power := range &e.played[slot] {
-			if over := heard[band] - gain*power; over > 0 {
-				sum += over
+			if more := heard[band] - gain*power; more > 0 {
+				over += more
 			}
 		}
-		*excess, least = sum, min(least, sum)
+		// Both streams advance together, so a steady delay keeps its place in excess.
+		excess := &e.excess[(slot-e.heard)&(echoSpan-1)]
+		*excess = recency**excess + (1-recency)*max(over, 0)/total
+		least = min(least, *excess)
 	}
-	return least < unexplained*e.total+noiseMargin*noise/(1-recency)
+	return least < unexplained
 }
 
 // analysePlayed brings the played spectra up to date. Each also covers the block after it,

@@ -8,7 +8,7 @@ import (
 	"github.com/tphakala/simd/f32"
 )
 
-//go:embed all:weights
+//go:embed weights
 var embedded embed.FS
 
 // weights are Silero VAD's 8 kHz parameters, shared by all calls.
