@@ -1,0 +1,155 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"offhook/internal/bench/launch"
+	"offhook/internal/caller"
+	"offhook/internal/fake"
+)
+
+const (
+	patience       = 15 * time.Second       // for any one step
+	endOfReply     = 600 * time.Millisecond // of quiet
+	yielded        = 300 * time.Millisecond // of quiet
+	interruptAfter = 500 * time.Millisecond
+	hesitation     = 600 * time.Millisecond
+)
+
+// A script is what every caller says, made once so that it costs nothing during the load.
+type script struct {
+	questions [][]int16
+	halves    [][2][]int16 // of sentences that a caller hesitates in
+}
+
+func newScript() script {
+	return script{
+		questions: [][]int16{
+			fake.Phrase("What time do you open on Monday?"), fake.Phrase("Is there parking nearby?"),
+			fake.Phrase("How much does a visit cost?"), fake.Phrase("Please send me the address."),
+		},
+		halves: [][2][]int16{
+			{fake.Phrase("I would like to"), fake.Phrase("move my booking to Friday.")},
+			{fake.Phrase("Could you check the"), fake.Phrase("status of my order?")},
+		},
+	}
+}
+
+// A conversation is what one caller experienced.
+type conversation struct {
+	failure                        string
+	length                         time.Duration
+	greeting, gaps, yields, jitter []time.Duration
+	hesitations, cutIns            int
+}
+
+// A call is a conversation in progress. After a failure its steps do nothing.
+type call struct {
+	conversation
+	phone   *caller.Phone
+	replied time.Time // when the agent last began to speak
+}
+
+// converse hears the greeting and then, each round, asks a question, interrupts the answer, and
+// says a sentence with a pause in its middle.
+func (s script) converse(ctx context.Context, node string, index, rounds int) conversation {
+	phone, err := caller.Open(caller.Options{Node: node, Number: fmt.Sprintf("+1%03d55501%02d", 212+index/100, index%100)})
+	if err != nil {
+		return conversation{failure: err.Error()}
+	}
+	defer phone.Close()
+	c, dialled := &call{phone: phone}, time.Now()
+	c.step(ctx, "no answer", func(ctx context.Context) error { return phone.Dial(ctx, launch.Number) })
+	if c.failure != "" {
+		return c.conversation
+	}
+	c.awaitSpeech(ctx, "no greeting", dialled, &c.greeting)
+	for n := index; n < index+rounds && c.failure == ""; n++ {
+		c.awaitQuiet(ctx, c.replied, endOfReply)
+		c.awaitSpeech(ctx, "no reply", c.say(ctx, s.questions[n%len(s.questions)]).End, &c.gaps)
+		c.interrupt(ctx, s.questions[(n+1)%len(s.questions)])
+		c.awaitQuiet(ctx, c.replied, endOfReply)
+		c.hesitate(ctx, s.halves[n%len(s.halves)])
+	}
+	c.awaitQuiet(ctx, c.replied, endOfReply)
+
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if phone.Hangup(ctx) != nil && c.failure == "" {
+		c.failure = "hang-up not accepted"
+	}
+	c.length, c.jitter = time.Since(dialled), phone.Heard(dialled).Jitter()
+	return c.conversation
+}
+
+func (c *call) interrupt(ctx context.Context, speech []int16) {
+	pause(ctx, time.Until(c.replied.Add(interruptAfter)))
+	said := c.say(ctx, speech)
+	stopped := c.awaitQuiet(ctx, said.Start, yielded)
+	if c.failure == "" {
+		// The caller's first packet took its length to fill, and the agent's last takes as long to play.
+		c.yields = append(c.yields, stopped.Sub(said.Start)+2*caller.PacketTime)
+	}
+	c.awaitReply(ctx, "no reply after interrupting", said.End)
+}
+
+func (c *call) hesitate(ctx context.Context, halves [2][]int16) {
+	paused := c.say(ctx, halves[0]).End
+	pause(ctx, time.Until(paused.Add(hesitation)))
+	finished := c.say(ctx, halves[1]).End
+	if c.failure != "" {
+		return
+	}
+	c.hesitations++
+	if c.phone.Heard(paused).Until(finished).Sound() > 0 {
+		c.cutIns++
+	}
+	c.awaitReply(ctx, "no reply after hesitating", finished)
+}
+
+// awaitReply does not take an agent that is still talking for one that replied at once.
+func (c *call) awaitReply(ctx context.Context, failure string, after time.Time) {
+	c.awaitSpeech(ctx, failure, c.awaitQuiet(ctx, after, yielded), &c.gaps)
+}
+
+func (c *call) awaitSpeech(ctx context.Context, failure string, after time.Time, waits *[]time.Duration) {
+	c.step(ctx, failure, func(ctx context.Context) (err error) {
+		if c.replied, err = c.phone.AwaitSound(ctx, after); err == nil {
+			*waits = append(*waits, c.replied.Sub(after))
+		}
+		return err
+	})
+}
+
+func (c *call) awaitQuiet(ctx context.Context, after time.Time, length time.Duration) (began time.Time) {
+	c.step(ctx, "the agent never stopped", func(ctx context.Context) (err error) {
+		began, err = c.phone.AwaitQuiet(ctx, after, length)
+		return err
+	})
+	return began
+}
+
+func (c *call) say(ctx context.Context, speech []int16) (said caller.Span) {
+	c.step(ctx, "the node hung up", func(ctx context.Context) (err error) {
+		said, err = c.phone.Say(ctx, speech)
+		return err
+	})
+	return said
+}
+
+func (c *call) step(ctx context.Context, failure string, do func(context.Context) error) {
+	if c.failure != "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := do(ctx)
+	if refusal, ok := errors.AsType[*caller.Refusal](err); ok {
+		c.failure = refusal.Error()
+	} else if err != nil {
+		c.failure = failure
+	}
+}

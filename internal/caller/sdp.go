@@ -1,0 +1,95 @@
+package caller
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pion/sdp/v3"
+
+	"offhook/internal/audio"
+)
+
+// A Codec is a static RTP payload type (RFC 3551 §6). Any can be offered; only G.711 can be spoken.
+type Codec uint8
+
+// The codecs that a phone speaks.
+const (
+	PCMU Codec = 0
+	PCMA Codec = 8
+)
+
+const defaultKeyType = 101
+
+func (c Codec) format() (format audio.Format, spoken bool) {
+	if c == PCMA {
+		return audio.PCMA, true
+	}
+	return audio.PCMU, c == PCMU
+}
+
+// A stream is where and how the far end takes audio. The zero stream is nowhere.
+type stream struct {
+	addr    netip.AddrPort
+	codec   Codec
+	keyType uint8 // the payload type of RFC 4733 events, or 0 for none
+}
+
+// describe returns the line's session description.
+func (l *Line) describe(codecs []Codec, keyType uint8) string {
+	var formats, attributes string
+	for _, codec := range codecs {
+		formats += fmt.Sprint(" ", codec)
+		if name := map[Codec]string{PCMU: "PCMU", PCMA: "PCMA"}[codec]; name != "" {
+			attributes += fmt.Sprintf("a=rtpmap:%d %s/8000\r\n", codec, name)
+		}
+	}
+	if keyType != 0 {
+		formats += fmt.Sprint(" ", keyType)
+		attributes += fmt.Sprintf("a=rtpmap:%d telephone-event/8000\r\n", keyType)
+	}
+	host := "IN IP4 " + l.addr.Addr().String()
+	if l.addr.Addr().Is6() {
+		host = "IN IP6 " + l.addr.Addr().String()
+	}
+	return fmt.Sprintf("v=0\r\no=- 1 %d %s\r\ns=-\r\nc=%s\r\nt=0 0\r\nm=audio %d RTP/AVP%s\r\n%sa=ptime:20\r\na=sendrecv\r\n",
+		l.descriptions.Add(1), host, host, l.addr.Port(), formats, attributes)
+}
+
+// parseStream picks the far end's first codec that we also have.
+func parseStream(body string, codecs []Codec) (stream, error) {
+	var session sdp.SessionDescription
+	if err := session.UnmarshalString(body); err != nil {
+		return stream{}, fmt.Errorf("read the far end's SDP: %w", err)
+	}
+	for _, media := range session.MediaDescriptions {
+		connection := cmp.Or(media.ConnectionInformation, session.ConnectionInformation)
+		if media.MediaName.Media != "audio" || connection == nil || connection.Address == nil {
+			continue
+		}
+		ip, err := netip.ParseAddr(connection.Address.Address)
+		if err != nil {
+			return stream{}, fmt.Errorf("read the far end's media address: %w", err)
+		}
+		for _, format := range media.MediaName.Formats {
+			n, err := strconv.ParseUint(format, 10, 7)
+			if _, spoken := Codec(n).format(); err == nil && spoken && slices.Contains(codecs, Codec(n)) {
+				return stream{netip.AddrPortFrom(ip, uint16(media.MediaName.Port.Value)), Codec(n), keyTypeOf(media)}, nil
+			}
+		}
+	}
+	return stream{}, fmt.Errorf("the far end's SDP has no G.711 audio among the payload types %v", codecs)
+}
+
+func keyTypeOf(media *sdp.MediaDescription) uint8 {
+	for _, attribute := range media.Attributes {
+		if format, name, _ := strings.Cut(attribute.Value, " "); attribute.Key == "rtpmap" && strings.EqualFold(name, "telephone-event/8000") {
+			n, _ := strconv.ParseUint(format, 10, 7)
+			return uint8(n)
+		}
+	}
+	return 0
+}

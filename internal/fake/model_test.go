@@ -1,0 +1,84 @@
+package fake
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+)
+
+// complete streams a request through OpenAI's own client.
+func complete(t *testing.T, p *Providers, fields string) (openai.ChatCompletionMessage, error) {
+	client := openai.NewClient(option.WithBaseURL(p.URL+"/v1"), option.WithAPIKey("key"), option.WithMaxRetries(0))
+	stream := client.Chat.Completions.NewStreaming(t.Context(), openai.ChatCompletionNewParams{},
+		option.WithRequestBody("application/json", []byte(`{"stream":true,`+fields+`}`)))
+	defer stream.Close()
+	var whole openai.ChatCompletionAccumulator
+	for stream.Next() {
+		whole.AddChunk(stream.Current())
+	}
+	if refusal, ok := errors.AsType[*openai.Error](stream.Err()); ok {
+		return openai.ChatCompletionMessage{}, fmt.Errorf("%w: %s", refusal, refusal.RawJSON())
+	}
+	if stream.Err() != nil {
+		return openai.ChatCompletionMessage{}, stream.Err()
+	}
+	return whole.Choices[0].Message, nil
+}
+
+const (
+	question = `"messages":[{"role":"user","content":[{"type":"text","text":"Are you open today?"}]}]`
+	format   = `,"response_format":{"type":"json_schema","json_schema":{"schema":{"type":"object","properties":` +
+		`{"summary":{"type":"string"},"outcome":{"enum":["success"]},"seats":{"type":["integer","null"]}}}}}`
+)
+
+func TestModelReplies(t *testing.T) {
+	p := start(t)
+	m, err := complete(t, p, question)
+	if sentence, _, _ := strings.Cut(m.Content, "."); err != nil || len(strings.Fields(sentence)) != firstSentenceTokens {
+		t.Errorf("the default reply is %q, %v", m.Content, err)
+	}
+	if m, err = complete(t, p, question+format); err != nil || m.Content != `{"outcome":"success","seats":1,"summary":"summary-1"}` {
+		t.Errorf("the filled schema is %q, %v", m.Content, err)
+	}
+	p.Model.SetScript(func(Chat) Reply {
+		return Reply{Say: "One  moment.", Calls: []Function{{Name: "hours", Arguments: `{"día":"é"}`}, {Name: "end_call"}}}
+	})
+	m, err = complete(t, p, question)
+	if err != nil || m.Content != "One  moment." || len(m.ToolCalls) != 2 || m.ToolCalls[0].Function.Arguments != `{"día":"é"}` || !json.Valid([]byte(m.ToolCalls[1].Function.Arguments)) {
+		t.Errorf("the scripted reply is %+v, %v", m, err)
+	}
+	p.Model.SetScript(func(Chat) Reply { return Reply{Empty: true} })
+	if m, err = complete(t, p, question); err != nil || m.Content != "" {
+		t.Errorf("the empty reply is %q, %v", m.Content, err)
+	}
+	if chats := p.Model.Chats(); len(chats) != 3 || !chats[0].Answers("open today") || len(p.Model.StructuredChats()) != 1 {
+		t.Errorf("recorded %v", chats)
+	}
+}
+
+func TestModelFaults(t *testing.T) {
+	for want, test := range map[string]struct {
+		fields string
+		reply  Reply
+		limits Limits
+	}{
+		"503":                     {fields: question, reply: Reply{Status: 503}},
+		"unexpected EOF":          {fields: question, reply: Reply{Say: "We are", Cut: true}},
+		"context_length_exceeded": {fields: question, limits: Limits{ContextWindow: 3}},
+		"response_format":         {fields: question + format, limits: Limits{NoResponseFormat: true}},
+		"follows no tool call":    {fields: `"messages":[{"role":"tool","tool_call_id":"a"}]`},
+		"have no tool message":    {fields: `"messages":[{"role":"assistant","content":null,"tool_calls":[{"id":"a"}]},{"role":"user"}]`},
+	} {
+		p := start(t)
+		p.Model.SetLimits(test.limits)
+		p.Model.SetScript(func(Chat) Reply { return test.reply })
+		if _, err := complete(t, p, test.fields); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
