@@ -58,7 +58,7 @@ type Engine struct {
 // A port is an RTP port, with the source that its last call heard and that may still be sending.
 type port struct {
 	number int
-	stale  netip.AddrPort
+	stale  source
 }
 
 // NewEngine checks the options and starts an idle engine.
@@ -187,5 +187,5 @@ func (e *Engine) release(l *RTPLeg) {
 	l.control.close()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.free = append(e.free, port{l.port, cmp.Or(l.latch.peer, l.latch.lastCall)})
+	e.free = append(e.free, port{l.port, cmp.Or(l.latch.admitted, l.latch.lastCall)})
 }

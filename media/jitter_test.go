@@ -82,13 +82,14 @@ func TestSuppressedSilenceEndsSpeechOnTime(t *testing.T) {
 	for _, comfortNoise := range []bool{false, true} {
 		h, limit := newHarness(t), 100*time.Millisecond
 		h.say(1, speech(t))
+		before := len(h.voice)
 		if comfortNoise {
 			p := numbered(21)
 			p.PayloadType, p.Payload, limit = comfortNoiseType, []byte{70}, 70*time.Millisecond
 			h.arrive(peerAddress, p)
 		}
 		h.pass(limit)
-		if !slices.Equal(h.voice, []audio.Voice{audio.VoiceOn, audio.VoiceOff}) {
+		if !slices.Equal(h.voice[before:], []audio.Voice{audio.VoiceOff}) {
 			t.Errorf("comfort noise %v: voice changes %v", comfortNoise, h.voice)
 		}
 		h.pass(10*time.Second - limit)

@@ -22,12 +22,19 @@ type latch struct {
 	openUntil  time.Time
 
 	// Streams that may still be arriving: the port's last call, and this call's before it moved.
-	lastCall, movedFrom netip.AddrPort
+	lastCall  source
+	movedFrom netip.AddrPort
 
-	candidate netip.AddrPort
-	ssrc      uint32
+	admitted  source // the latest
+	candidate source
 	sequence  uint16
 	run       int
+}
+
+// A source is one stream. A phone that calls again keeps its address but not its SSRC.
+type source struct {
+	address netip.AddrPort
+	ssrc    uint32
 }
 
 func (l *latch) aim(now time.Time, remote netip.AddrPort, signalling netip.Addr) {
@@ -43,21 +50,22 @@ func (l *latch) aim(now time.Time, remote netip.AddrPort, signalling netip.Addr)
 
 // admit reports whether a packet is the peer's.
 func (l *latch) admit(now time.Time, from netip.AddrPort, h *rtp.Header) bool {
+	s := source{from, h.SSRC}
 	if from == l.peer || from == l.remote {
-		l.peer, l.openUntil = from, time.Time{}
+		l.peer, l.admitted, l.openUntil = from, s, time.Time{}
 		return true
 	}
 	allowed := from.Addr() == l.remote.Addr() || from.Addr() == l.signalling
-	if !allowed || now.After(l.openUntil) || from == l.lastCall || from == l.movedFrom {
+	if !allowed || now.After(l.openUntil) || s == l.lastCall || from == l.movedFrom {
 		return false
 	}
-	if from != l.candidate || h.SSRC != l.ssrc || h.SequenceNumber != l.sequence+1 {
+	if s != l.candidate || h.SequenceNumber != l.sequence+1 {
 		l.run = 0
 	}
-	l.candidate, l.ssrc, l.sequence = from, h.SSRC, h.SequenceNumber
+	l.candidate, l.sequence = s, h.SequenceNumber
 	if l.run++; l.run < latchPackets {
 		return false
 	}
-	l.peer, l.openUntil = from, time.Time{}
+	l.peer, l.admitted, l.openUntil = from, s, time.Time{}
 	return true
 }

@@ -6,8 +6,8 @@ const (
 	floorSpan  = 20 // blocks in each of the spans whose least power is kept
 	floorSpans = 8
 
-	// A call starts on the guess of a noisy line, which the first quiet block corrects.
-	firstGuess = 300 * 300 * fullScale * fullScale
+	// A call starts on the guess of a slightly noisy line, which the first quiet block corrects.
+	firstGuess = 130 * 130 * fullScale * fullScale
 	// Digital silence in the first blocks is only the wait for the peer's audio.
 	startBlocks = 50
 )
