@@ -50,6 +50,7 @@ type leg interface {
 	Port() int
 	Configure(media.Stream)
 	TimedOut() <-chan struct{}
+	Err() error
 	Close()
 }
 

@@ -1,6 +1,7 @@
 package sip
 
 import (
+	"errors"
 	"sync"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"offhook/internal/audio"
 	"offhook/internal/record"
+	"offhook/media"
 	"offhook/sip/negotiate"
 )
 
@@ -130,7 +132,11 @@ func (c *Call) step(wake, mediaLost <-chan struct{}) {
 	case <-c.refresh.rings():
 		c.sessionDue()
 	case <-mediaLost:
-		c.end(record.MediaTimeout)
+		if errors.Is(c.leg.Err(), media.ErrMediaTimeout) {
+			c.end(record.MediaTimeout)
+		} else {
+			c.end(record.InternalError)
+		}
 	case <-c.agent.endpoint.alive.Done():
 		c.phase = terminated
 	case <-wake:

@@ -41,6 +41,7 @@ type endpoint struct {
 	alive        context.Context // ends at close
 	stop         context.CancelFunc
 	serving      sync.WaitGroup
+	sending      sync.RWMutex // held for reading by whoever might make sipgo open a socket
 }
 
 // A flow is the way by which a peer's message reached us.
@@ -67,13 +68,31 @@ func newEndpoint(sockets sockets, publicIP netip.Addr, log *slog.Logger, preview
 	e.alive, e.stop = context.WithCancel(context.Background())
 	e.transport.OnMessage(func(message sipgo.Message) {
 		if request, ok := message.(*sipgo.Request); ok {
+			markReceived(request)
 			preview(request)
 		}
 	})
 	e.transactions = sipgo.NewTransactionLayer(e.transport, sipgo.WithTransactionLayerLogger(log),
 		sipgo.WithTransactionLayerUnhandledResponseHandler(func(*sipgo.Response) {}))
-	e.transactions.OnRequest(handle)
+	e.transactions.OnRequest(func(request *sipgo.Request, tx *sipgo.ServerTx) {
+		if e.alive.Err() == nil {
+			handle(request, tx)
+			return
+		}
+		// For a request that was in flight at close, sipgo has opened a new socket to reply from.
+		tx.Terminate()
+		_ = tx.Connection().Close()
+	})
 	return e
+}
+
+// markReceived notes in the top Via where a request really came from (RFC 3261 §18.2.1). Without
+// it, sipgo would answer a request whose connection has closed by dialling any host that it names.
+func markReceived(request *sipgo.Request) {
+	via, source := request.Via(), flowOf(request).remote.Addr().String()
+	if via != nil && (via.Host != source || via.Params.Has("received")) {
+		via.Params.Add("received", source)
+	}
 }
 
 func (e *endpoint) serve() {
@@ -84,6 +103,8 @@ func (e *endpoint) serve() {
 
 func (e *endpoint) close() {
 	e.stop()
+	e.sending.Lock()
+	defer e.sending.Unlock()
 	_ = e.sockets.udp.Close()
 	_ = e.sockets.tcp.Close()
 	e.serving.Wait()
@@ -168,7 +189,11 @@ func hiddenFrom(source netip.Addr, host string) bool {
 func (e *endpoint) transact(request *sipgo.Request) (*sipgo.Response, *sipgo.ClientTx) {
 	ctx, cancel := context.WithTimeout(e.alive, transactionTimeout)
 	defer cancel()
-	tx, err := e.transactions.Request(ctx, request)
+	var tx *sipgo.ClientTx
+	err := e.whileOpen(func() (err error) {
+		tx, err = e.transactions.Request(ctx, request)
+		return err
+	})
 	if err != nil {
 		return sipgo.NewResponse(sipgo.StatusServiceUnavailable, err.Error()), nil
 	}
@@ -189,7 +214,28 @@ func (e *endpoint) transact(request *sipgo.Request) (*sipgo.Response, *sipgo.Cli
 
 // acknowledge sends the ACK for a 2xx, and again whenever the 2xx is repeated (RFC 3261 §13.2.2.4).
 func (e *endpoint) acknowledge(tx *sipgo.ClientTx, ack *sipgo.Request) {
-	send := func(*sipgo.Response) { _ = e.transport.WriteMsg(ack.Clone()) }
+	send := func(*sipgo.Response) {
+		_ = e.whileOpen(func() error { // one that fails is as one that is lost
+			ack := ack.Clone()
+			conn, err := e.transport.ClientRequestConnection(e.alive, ack)
+			if err != nil {
+				return err
+			}
+			err = conn.WriteMsg(ack)
+			_, _ = conn.TryClose()
+			return err
+		})
+	}
 	tx.OnRetransmission(send)
 	go send(nil) // it may have to resolve a name or dial
+}
+
+// whileOpen runs send unless the endpoint is closed, when sipgo would open the socket again.
+func (e *endpoint) whileOpen(send func() error) error {
+	e.sending.RLock()
+	defer e.sending.RUnlock()
+	if err := e.alive.Err(); err != nil {
+		return err
+	}
+	return send()
 }
