@@ -86,7 +86,7 @@ func TestRequestsAreRefused(t *testing.T) {
 	s := newScene(t)
 	s.Refused(http.StatusUnauthorized, "GET", "/v1/calls", nil, "Authorization", "Bearer wrong")
 	problem := s.Refused(http.StatusUnprocessableEntity, "PUT", "/v1/agents/misspelt", json.RawMessage(`{"config":{"greting":"Hello."}}`))
-	s.Want(strings.Contains(problem.Error(), "greting"), "the problem does not name the field: %v", problem)
+	s.Want(strings.Contains(problem, "greting"), "the problem does not name the field: %v", problem)
 }
 
 func TestProviderKeysAreWriteOnly(t *testing.T) {

@@ -45,7 +45,7 @@ func newScene(t *testing.T, edits ...edit) *scene {
 	var err error
 	s.Providers, err = fake.Start(fake.Delays{})
 	s.Check(err)
-	t.Cleanup(s.Providers.Close)
+	t.Cleanup(s.Close)
 	s.Script(nil)
 	s.Node, err = launch.Start(t.Context(), launch.Options{Executable: binary, Dir: t.TempDir(), Calls: 14})
 	s.Check(err)
@@ -105,13 +105,13 @@ func (s *scene) API(method, path string, body, out any, headers ...string) {
 	s.Want(err == nil, "%s %s: %v", method, path, err)
 }
 
-// Refused makes a request that must fail with a status.
-func (s *scene) Refused(status int, method, path string, body any, headers ...string) *client.Problem {
+// Refused makes a request that must fail with a status, and returns the reason.
+func (s *scene) Refused(status int, method, path string, body any, headers ...string) string {
 	s.Helper()
 	err := s.Node.Do(s.Soon(), method, path, body, nil, headers...)
 	problem, ok := errors.AsType[*client.Problem](err)
 	s.Want(ok && problem.Status == status, "%s %s: got %v, want %d", method, path, err, status)
-	return problem
+	return problem.Error()
 }
 
 // Publish saves and publishes an agent. The one on the number is launch.AgentID.
