@@ -32,10 +32,8 @@ type Call struct {
 	inbox       chan func()
 	acks        chan *sipgo.Request
 	established chan struct{} // closed when audio flows
-	done        chan struct{} // closed when the call is over for its user
 	gone        chan struct{} // closed when the call's goroutine has stopped
-	ending      sync.Once
-	reason      record.EndReason // set before done is closed
+	*ending
 
 	// The rest belongs to the call's goroutine.
 	phase      phase
@@ -57,7 +55,7 @@ func newCall(agent *Agent, dialog *dialog) *Call {
 		inbox:       make(chan func()),
 		acks:        make(chan *sipgo.Request, 4),
 		established: make(chan struct{}),
-		done:        make(chan struct{}),
+		ending:      &ending{done: make(chan struct{})},
 		gone:        make(chan struct{}),
 	}
 }
@@ -85,13 +83,23 @@ func (c *Call) Reason() record.EndReason {
 	return c.reason
 }
 
+// An ending is a call's end as its user sees it. It stands apart from the Call so that the
+// INVITE's transaction, which holds it for 32 s, does not keep a short call's audio buffers too.
+type ending struct {
+	once   sync.Once
+	done   chan struct{}
+	reason record.EndReason // set before done is closed
+}
+
 // end may be called from any goroutine. The first reason stands.
-func (c *Call) end(reason record.EndReason) {
-	c.ending.Do(func() {
-		c.reason = reason
-		close(c.done)
+func (e *ending) end(reason record.EndReason) {
+	e.once.Do(func() {
+		e.reason = reason
+		close(e.done)
 	})
 }
+
+func (e *ending) cancel(*sipgo.Request) { e.end(record.Cancelled) }
 
 // do runs work on the call's goroutine, and reports whether it ran to its end.
 func (c *Call) do(work func()) (ran bool) {

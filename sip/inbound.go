@@ -30,9 +30,8 @@ func (a *Agent) serveInvite(in incoming) {
 		in.refuse(*fault)
 		return
 	}
-	cancelled := func(*sipgo.Request) { call.end(record.Cancelled) }
-	if !in.tx.OnCancel(cancelled) {
-		cancelled(nil)
+	if !in.tx.OnCancel(call.cancel) {
+		call.end(record.Cancelled)
 	}
 	if !a.survive(func() { a.handler.Invite(call) }) {
 		call.end(record.InternalError)
