@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// cacheCount is how many conversations are remembered, and how many requests run at once.
-	cacheCount = 4
+	// cacheCount is how many prompts are remembered, and how many requests run at once.
+	cacheCount = 6
 	// growth is the step, in tokens, by which a cache's memory grows.
 	growth = 256
 	// maxLoss is the most tokens that a request may cut from a cache and still count as the same

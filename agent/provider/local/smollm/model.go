@@ -3,10 +3,8 @@ package smollm
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,6 +12,7 @@ import (
 
 	"offhook/agent/provider"
 	"offhook/agent/provider/local/onnx"
+	"offhook/configs"
 	"offhook/internal/record"
 )
 
@@ -65,37 +64,54 @@ func (m *Model) Close() {
 
 // Warm reads a request, so that one which begins the same way is answered sooner.
 func (m *Model) Warm(ctx context.Context, request provider.Request) error {
-	s, err := m.begin(ctx, request, func() {})
+	if len(request.Tools) > 0 {
+		if _, err := m.pick(ctx, request.Tools, "", func() {}); err != nil {
+			return err
+		}
+	}
+	s, err := m.begin(ctx, m.tokenizer.prompt(request), func() {})
 	if err != nil {
 		return err
 	}
-	defer m.caches.release(s.cache)
+	defer s.end()
 	_, err = s.scores(ctx)
 	return err
 }
 
-// Generate writes one reply: JSON if the request has a schema, else a tool call or text.
-func (m *Model) Generate(ctx context.Context, request provider.Request, emit func(provider.Delta)) (provider.Completion, error) {
-	s, err := m.begin(ctx, request, func() { emit(provider.Delta{}) })
-	if err != nil {
-		return provider.Completion{}, err
-	}
-	defer m.caches.release(s.cache)
-	completion := provider.Completion{InputTokens: len(s.tokens)}
-	if request.Schema != nil {
-		var text string
-		if text, err = s.json(ctx, request.Schema); err == nil {
-			emit(provider.Delta{Text: text})
+// Generate writes one reply: JSON if the request has a schema, else text or a tool call.
+func (m *Model) Generate(ctx context.Context, request provider.Request, emit func(provider.Delta)) (completion provider.Completion, err error) {
+	alive := func() { emit(provider.Delta{}) }
+	var tool *record.ToolSpec
+	if last := len(request.Messages) - 1; len(request.Tools) > 0 && request.Schema == nil && last >= 0 && request.Messages[last].Role == record.User {
+		if tool, err = m.pick(ctx, request.Tools, request.Messages[last].Text, alive); err != nil {
+			return completion, err
 		}
-	} else {
-		completion.ToolCalls, err = s.reply(ctx, request, emit)
+	}
+	s, err := m.begin(ctx, m.tokenizer.prompt(request), alive)
+	if err != nil {
+		return completion, err
+	}
+	defer s.end()
+	completion.InputTokens = len(s.tokens)
+	switch {
+	case request.Schema != nil:
+		err = s.json(ctx, request.Schema, emit)
+	case tool == nil, tool.Name == configs.EndCall: // A goodbye comes before hanging up.
+		err = s.speak(ctx, emit)
+	}
+	if err == nil && tool != nil {
+		emit(provider.Delta{Calling: true})
+		var call record.ToolCall
+		if call, err = s.call(ctx, *tool); err == nil {
+			completion.ToolCalls = []record.ToolCall{call}
+		}
 	}
 	completion.OutputTokens = len(s.tokens) - completion.InputTokens
 	return completion, err
 }
 
-func (m *Model) begin(ctx context.Context, request provider.Request, alive func()) (*sequence, error) {
-	tokens := m.tokenizer.prompt(request)
+// begin waits for a cache and starts a sequence, which must be ended.
+func (m *Model) begin(ctx context.Context, tokens []int, alive func()) (*sequence, error) {
 	if len(tokens) > window-maxReply {
 		return nil, fmt.Errorf("%w: it has %d tokens, and %d fit", provider.ErrTooLong, len(tokens), window-maxReply)
 	}
@@ -106,42 +122,34 @@ func (m *Model) begin(ctx context.Context, request provider.Request, alive func(
 	return &sequence{model: m, cache: cache, tokens: tokens, alive: alive}, nil
 }
 
-func (s *sequence) json(ctx context.Context, schema json.RawMessage) (string, error) {
+func (s *sequence) end() { s.model.caches.release(s.cache) }
+
+// json emits a value that follows schema, whole.
+func (s *sequence) json(ctx context.Context, schema json.RawMessage, emit func(provider.Delta)) error {
 	w := jsonWriter{sequence: s}
-	w.value(ctx, gjson.ParseBytes(schema), 0)
-	return strings.TrimSpace(w.text.String()), w.err
+	if w.value(ctx, gjson.ParseBytes(schema), 0); w.err == nil {
+		emit(provider.Delta{Text: strings.TrimSpace(w.text.String())})
+	}
+	return w.err
 }
 
-// reply streams text, unless the model opens with a tool call.
-func (s *sequence) reply(ctx context.Context, request provider.Request, emit func(provider.Delta)) ([]record.ToolCall, error) {
+// speak emits a reply as it is written. It is never empty, which would be dead air.
+func (s *sequence) speak(ctx context.Context, emit func(provider.Delta)) error {
 	start := len(s.tokens)
-	// A small model that may call again after a result seldom stops calling.
-	mayCall := len(request.Tools) > 0 && len(request.Messages) > 0 && request.Messages[len(request.Messages)-1].Role != record.Tool
 	unsent := "" // A token can end inside a character.
 	for count := range maxReply {
 		scores, err := s.scores(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		token := s.best(scores, func(token int, text string) bool {
-			switch {
-			case text == "":
-				return token == messageEnd && count > 0
-			case strings.Contains(text, callOpen):
-				return text == callOpen && mayCall && count == 0
-			default:
-				return !repeats(s.tokens[start:], token)
-			}
+			return token == messageEnd && count > 0 || text != "" && !repeats(s.tokens[start:], token)
 		})
-		text := s.model.tokenizer.texts[token]
 		if token == messageEnd {
 			break
 		}
 		s.tokens = append(s.tokens, token)
-		if text == callOpen {
-			emit(provider.Delta{Calling: true})
-			return s.call(ctx, request.Tools)
-		}
+		text := s.model.tokenizer.texts[token]
 		if unsent += text; utf8.ValidString(unsent) {
 			emit(provider.Delta{Text: unsent})
 			unsent = ""
@@ -150,21 +158,5 @@ func (s *sequence) reply(ctx context.Context, request provider.Request, emit fun
 			break
 		}
 	}
-	return nil, nil
-}
-
-// call has the model name one of the tools and fill in its arguments.
-func (s *sequence) call(ctx context.Context, tools []record.ToolSpec) ([]record.ToolCall, error) {
-	names := make([]string, len(tools))
-	for i, tool := range tools {
-		names[i] = tool.Name + " "
-	}
-	w := jsonWriter{sequence: s}
-	tool := tools[w.choose(ctx, slices.Clip(names)...)]
-	w.pending = tool.Name
-	w.object(ctx, gjson.ParseBytes(tool.Parameters), 0)
-	if w.err != nil {
-		return nil, w.err
-	}
-	return []record.ToolCall{{ID: "call_" + rand.Text(), Name: tool.Name, Arguments: strings.TrimSpace(w.text.String())}}, nil
+	return nil
 }
