@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 const progressEvery = 2 * time.Second
@@ -23,7 +25,7 @@ func (m *meter) Write(data []byte) (int, error) {
 	m.have += int64(len(data))
 	if m.out != nil && (m.have == m.file.Size || time.Since(m.reported) >= progressEvery) {
 		m.reported = time.Now()
-		_, _ = fmt.Fprintf(m.out, "Downloading %s: %d%% of %.1f MB\n", m.file.Name, m.have*100/m.file.Size, float64(m.file.Size)/1e6)
+		_, _ = fmt.Fprintf(m.out, "Downloading %s: %d%% of %s\n", m.file.Name, m.have*100/m.file.Size, humanize.Bytes(uint64(m.file.Size)))
 	}
 	return len(data), nil
 }

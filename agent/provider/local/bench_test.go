@@ -58,6 +58,7 @@ func BenchmarkTurn(b *testing.B) {
 }
 
 // BenchmarkToolChoice reports how many of these model-labelled turns get the right tool, or none.
+// The built-in examples were tuned on them, so the figures flatter.
 func BenchmarkToolChoice(b *testing.B) {
 	turns := map[string][]string{
 		"get_opening_hours": {

@@ -4,7 +4,6 @@ package local
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -17,8 +16,6 @@ import (
 	"offhook/agent/provider/local/onnx"
 	"offhook/internal/download"
 )
-
-var errClosed = errors.New("the local models have been shut down")
 
 // Options are an engine's settings. The zero value works.
 type Options struct {
@@ -118,7 +115,7 @@ func (e *Engine) start(name string, run func() (closer, error)) (*load, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.ctx.Err() != nil {
-		return nil, errClosed
+		return nil, onnx.ErrClosed
 	}
 	if l, ok := e.loads[name]; ok {
 		return l, nil

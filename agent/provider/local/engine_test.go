@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 
 	"offhook/agent/provider"
+	"offhook/agent/provider/local/onnx"
 )
 
 type closeCounter struct{ closes int }
@@ -75,7 +76,7 @@ func TestALoadIsSharedRetriedAndOutlivesItsCaller(t *testing.T) {
 		}
 		engine.Close()
 		engine.Close()
-		if err := z.Prepare(t.Context()); !errors.Is(err, errClosed) || model.closes != 1 {
+		if err := z.Prepare(t.Context()); !errors.Is(err, onnx.ErrClosed) || model.closes != 1 {
 			t.Errorf("got %v after %d closes", err, model.closes)
 		}
 	})

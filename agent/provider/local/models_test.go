@@ -27,8 +27,8 @@ var engine = local.New(local.Options{})
 
 var receptionist = provider.Request{
 	Messages: []record.Message{
-		{Role: record.System, Text: "You are the receptionist at Maple Dental, on the phone. Answer in one short sentence."},
-		{Role: record.Assistant, Text: "Hello, this is Maple Dental. How can I help?"},
+		{Role: record.System, Text: "You are Robin, the receptionist at Maple Dental, 12 Park Road, on the phone. Answer in one short sentence."},
+		{Role: record.Assistant, Text: "Hello, this is Robin at Maple Dental. How can I help?"},
 	},
 	Tools: []record.ToolSpec{
 		{Name: "get_opening_hours", Description: `Look up the opening hours. Use it for questions like "When are you open?", ` +

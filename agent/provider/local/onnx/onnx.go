@@ -2,6 +2,11 @@
 // of the node that needs cgo.
 package onnx
 
+import "errors"
+
+// ErrClosed is the use of a network that has been freed.
+var ErrClosed = errors.New("the local models have been shut down")
+
 // A Tensor is an input or an output of a network. One of its slices holds the elements.
 type Tensor struct {
 	Shape  []int64

@@ -20,8 +20,6 @@ var (
 	// cores admits one run at a time, in order of arrival. Each run uses every thread, so two at
 	// once would both finish late. Runs are short: a voice waits for a token, not for a reply.
 	cores = make(chan struct{}, 1)
-
-	errClosed = errors.New("the local models have been shut down")
 )
 
 // Supported says why this binary cannot run networks, and is nil if it can.
@@ -82,7 +80,7 @@ func (s *Session) Run(ctx context.Context, inputs, outputs []Tensor) error {
 		return ctx.Err()
 	}
 	if s.network == nil {
-		return errClosed
+		return ErrClosed
 	}
 	values := make([]ort.Value, len(inputs)+len(outputs))
 	defer func() {

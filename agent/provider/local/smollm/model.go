@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"unicode/utf8"
 
@@ -46,7 +47,10 @@ func Load(config, vocabulary []byte, weightsPath string) (*Model, error) {
 	}
 	b := builder{shape: m.shape, weights: m.weights}
 	if err = b.build(); err == nil {
-		m.session, err = onnx.Open(b.graph.Model(), b.inputs, b.outputs)
+		file := b.graph.Model()
+		b.graph, b.scratch = onnx.Graph{}, nil
+		debug.FreeOSMemory() // The runtime is about to make its own copies of the weights.
+		m.session, err = onnx.Open(file, b.inputs, b.outputs)
 	}
 	if err != nil {
 		_ = m.weights.file.Close()

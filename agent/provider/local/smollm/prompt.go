@@ -3,6 +3,8 @@ package smollm
 import (
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"offhook/agent/provider"
 	"offhook/internal/record"
 )
@@ -18,7 +20,7 @@ func (t *tokenizer) prompt(request provider.Request) []int {
 }
 
 // simplify turns a request into the kind of conversation that the model was trained on: text
-// alone, with no role twice in a row. A tool's result joins the turn that led to it.
+// alone, with no role twice in a row. A tool's result becomes an instruction.
 func simplify(request provider.Request) []record.Message {
 	var messages []record.Message
 	add := func(role record.Role, text string) {
@@ -28,15 +30,11 @@ func simplify(request provider.Request) []record.Message {
 			messages = append(messages, record.Message{Role: role, Text: text})
 		}
 	}
-	question := ""
 	for _, message := range request.Messages {
 		switch text := strings.TrimSpace(message.Text); {
 		case text == "":
 		case message.Role == record.Tool:
-			add(record.User, "Facts: "+text+"\n\nAnswer from the facts, in one sentence: "+question)
-		case message.Role == record.User:
-			question = text
-			fallthrough
+			add(record.System, "Answer with this information:\n"+flatten(text))
 		default:
 			add(message.Role, text)
 		}
@@ -45,4 +43,27 @@ func simplify(request provider.Request) []record.Message {
 		add(record.User, "Answer in JSON that follows this schema: "+string(request.Schema))
 	}
 	return messages
+}
+
+// flatten turns JSON into lines of "key: value", which take fewer tokens and are not read aloud as
+// code. Other text stays as it is.
+func flatten(text string) string {
+	const maxSize = 16 << 10 // This bounds the work on a deeply nested result.
+	if len(text) > maxSize || !gjson.Valid(text) {
+		return text
+	}
+	value := gjson.Parse(text)
+	if value.Type != gjson.JSON {
+		return value.String()
+	}
+	var lines []string
+	value.ForEach(func(key, member gjson.Result) bool {
+		line := flatten(member.Raw)
+		if value.IsObject() {
+			line = key.Str + ": " + line
+		}
+		lines = append(lines, line)
+		return true
+	})
+	return strings.Join(lines, "\n")
 }

@@ -54,3 +54,14 @@ func TestCachesShareAPrefixAndKeepOtherConversations(t *testing.T) {
 		t.Errorf("reused %v tokens, want %v", got, want)
 	}
 }
+
+func TestFlatten(t *testing.T) {
+	for result, want := range map[string]string{
+		`{"hours":{"weekdays":"9 to 5, mostly","sunday":false},"rooms":2}`: "hours: weekdays: 9 to 5, mostly\nsunday: false\nrooms: 2",
+		`Say "yes",`: `Say "yes",`,
+	} {
+		if got := flatten(result); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -26,8 +26,8 @@ var (
 	quoted = regexp.MustCompile(`["“]([^"”]+)["”]`)
 
 	smallTalk = []string{
-		"Hi there.", "Who am I speaking to?", "Yes, thanks.", "What does that cost?",
-		"No, not really.", "Where can I find you?", "I have a problem.", "Can you tell me a joke?",
+		"Hi there.", "Who am I speaking to?", "Yes, thanks.", "What does that cost?", "All right.", "Hold on.",
+		"No, not really.", "Where can I find you?", "Thanks a lot.", "Please tell me a joke.", "I have a problem.", "Sure.",
 	}
 	farewells = []string{"Goodbye.", "Thank you, bye.", "That is all I needed. See you.", "Okay, bye now."}
 )
@@ -82,15 +82,34 @@ func (m *Model) pick(ctx context.Context, tools []record.ToolSpec, words string,
 		return nil, err
 	}
 	defer s.end()
-	labels := []string{" " + noTool + "\n"}
+	s.write(arrow)
+	scores, err := s.scores(ctx)
+	if err != nil {
+		return nil, err
+	}
+	score := func(label string) float32 { return scores[m.tokenizer.encode(" " + label)[0]] }
+	var likely []record.ToolSpec
+	var labels []string
 	for _, tool := range tools {
-		labels = append(labels, " "+label(tool)+"\n")
+		if score(label(tool))-score(noTool) > lead(tool) {
+			likely, labels = append(likely, tool), append(labels, " "+label(tool)+"\n")
+		}
 	}
-	w := jsonWriter{sequence: s, pending: arrow}
-	if chosen := w.choose(ctx, labels...); chosen > 0 && w.err == nil {
-		return &tools[chosen-1], nil
+	if likely == nil {
+		return nil, nil
 	}
-	return nil, w.err
+	w := jsonWriter{sequence: s}
+	chosen := w.choose(ctx, labels...)
+	return &likely[chosen], w.err
+}
+
+// lead is how far, in logits, a tool's label must be ahead of none. Hanging up on a caller who
+// said "okay" is far worse than leaving a caller to hang up.
+func lead(tool record.ToolSpec) float32 {
+	if tool.Name == configs.EndCall {
+		return 2
+	}
+	return 0.5
 }
 
 // call has the model fill in a tool's arguments from the conversation.
