@@ -9,6 +9,9 @@ import (
 	"github.com/nyaruka/phonenumbers"
 )
 
+// MaxExtension is one digit short of a local number, which people in two towns can share.
+const MaxExtension = 6
+
 // Digits strips a number of its URI scheme, host, parameters and separators. It reports false
 // unless what is left is digits after an optional plus.
 func Digits(raw string) (string, bool) {

@@ -94,6 +94,15 @@ type CallDetail struct {
 	Userdata  Userdata          `json:"userdata"`
 	Prompt    string            `json:"prompt,omitempty" doc:"The prompt as it was resolved when the call started."`
 	Context   *Context          `json:"context,omitempty"`
+	Handoffs  []Handoff         `json:"handoffs,omitempty"`
+}
+
+// A Handoff is one agent's passing a call to another.
+type Handoff struct {
+	From    string    `json:"from_agent_id"`
+	To      string    `json:"to_agent_id"`
+	Version int       `json:"to_agent_version"`
+	At      time.Time `json:"at"`
 }
 
 // Context says which earlier calls a call was told about.

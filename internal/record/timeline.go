@@ -17,7 +17,7 @@ type Entry struct {
 // no history can hold one without the other.
 type ToolUse struct {
 	ToolCall
-	Round      int  `json:"round" doc:"Calls that the model made together share a round."`
+	Index      int  `json:"index" doc:"Its place among the calls that the model made together."`
 	Failed     bool `json:"failed,omitempty"`
 	DurationMS int  `json:"duration_ms"`
 }
@@ -37,16 +37,16 @@ type Latency struct {
 // one role joined, and each round's tool calls followed by their results.
 func Messages(timeline []Entry) []Message {
 	messages := make([]Message, 0, len(timeline))
-	caller, round := -1, 0 // the message that holds the latest round's calls
+	caller := -1 // the message that holds the latest round's calls
 	for _, e := range timeline {
 		last := len(messages) - 1
 		switch {
 		case e.Tool != nil:
-			if last < 0 || messages[last].Role != Tool || e.Tool.Round != round {
+			if last < 0 || messages[last].Role != Tool || e.Tool.Index == 0 {
 				if last < 0 || messages[last].Role != Assistant {
 					messages = append(messages, Message{Role: Assistant})
 				}
-				caller, round = len(messages)-1, e.Tool.Round
+				caller = len(messages) - 1
 			}
 			messages[caller].ToolCalls = append(messages[caller].ToolCalls, e.Tool.ToolCall)
 			messages = append(messages, Message{Role: Tool, Text: e.Text, ToolCallID: e.Tool.ID})

@@ -1,0 +1,258 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"offhook/agent/provider"
+	"offhook/agent/turn"
+	"offhook/internal/audio"
+)
+
+const (
+	sendEvery = 100 * time.Millisecond // a write for each packet would cost three times the CPU
+	preRoll   = 500 * time.Millisecond // speech starts before it is detected
+	maxReplay = 30 * time.Second
+	// A recogniser that has been failing for this long is given up.
+	outage = 4 * time.Second
+)
+
+// A listener is the agent's ear. It feeds the recogniser, keeps the audio of the open turn so
+// that a new connection can hear it again, and collects the words.
+type listener struct {
+	recognizer provider.Recognizer
+	format     audio.Format
+	language   string
+	events     chan turn.Event // a Words event is only a sign to call words
+	wake       chan struct{}
+
+	mu    sync.Mutex
+	tape  tape
+	cues  []timedCue
+	heard transcript
+	// Offsets, like the tape's, count bytes from the start of the call.
+	turnStart, sent int
+	turnBegan       time.Time // zero unless speech has been detected since the last turn
+	speaking        bool
+}
+
+type timedCue struct {
+	at  int
+	cue provider.Cue
+}
+
+func newListener(recognizer provider.Recognizer, format audio.Format, language string) *listener {
+	return &listener{recognizer: recognizer, format: format, language: language, events: make(chan turn.Event, 32), wake: make(chan struct{}, 1)}
+}
+
+// Hear implements audio.Ear.
+func (l *listener) Hear(frame []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.tape.data = append(l.tape.data, frame...)
+	keep := l.tape.end() - l.format.Bytes(preRoll)
+	if !l.turnBegan.IsZero() {
+		keep = l.turnStart
+	}
+	l.tape.trim(max(min(keep, l.sent), l.tape.end()-l.format.Bytes(maxReplay)))
+	if l.tape.end()-l.sent >= l.format.Bytes(sendEvery) {
+		l.nudge()
+	}
+}
+
+// Voice implements audio.Ear.
+func (l *listener) Voice(change audio.Voice) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if change == audio.VoiceOn {
+		l.speechStarts()
+		l.post(turn.Event{Kind: turn.VoiceOn})
+	} else if l.speaking {
+		l.speechStops()
+		l.post(turn.Event{Kind: turn.VoiceOff})
+	}
+}
+
+// Key implements audio.Ear.
+func (l *listener) Key(key rune) { l.post(turn.Event{Kind: turn.Key, Key: key}) }
+
+func (l *listener) speechStarts() {
+	if l.speaking = true; l.turnBegan.IsZero() {
+		l.turnBegan, l.turnStart = time.Now(), l.tape.end()-l.format.Bytes(preRoll)
+	}
+	l.cues = append(l.cues, timedCue{l.tape.end(), provider.Speaking})
+}
+
+func (l *listener) speechStops() {
+	l.speaking, l.heard.spokenTo = false, l.format.Duration(l.tape.end())
+	l.cues = append(l.cues, timedCue{l.tape.end(), provider.Paused})
+	l.nudge()
+}
+
+func (l *listener) nudge() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+// post never waits. The session's goroutine does not either, so the queue fills only once it has left.
+func (l *listener) post(event turn.Event) {
+	select {
+	case l.events <- event:
+	default:
+	}
+}
+
+// words returns what the caller has said since forget, and whether that is all of it.
+func (l *listener) words() (text string, settled bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.heard.text(), !l.speaking && l.heard.settled()
+}
+
+// forget starts a new turn.
+func (l *listener) forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.heard, l.turnBegan = transcript{usedTo: l.format.Duration(l.tape.end())}, time.Time{}
+	l.cues = append(l.cues, timedCue{l.tape.end(), provider.TurnTaken})
+	if l.speaking {
+		l.speechStarts()
+	}
+}
+
+// lastWords returns what was said after the last turn, once the audio has stopped for good.
+func (l *listener) lastWords(patience time.Duration) (text string, began time.Time) {
+	l.mu.Lock()
+	if began = l.turnBegan; l.speaking {
+		l.speechStops()
+	}
+	l.mu.Unlock()
+	for deadline := time.After(patience); ; {
+		text, settled := l.words()
+		if settled || began.IsZero() {
+			return text, cmp.Or(began, time.Now())
+		}
+		select {
+		case <-l.events:
+		case <-deadline:
+			return text, began
+		}
+	}
+}
+
+// run keeps a recogniser listening until ctx ends, or until that proves hopeless.
+func (l *listener) run(ctx context.Context) error {
+	var failingSince time.Time
+	for wait := time.Duration(0); ; wait = max(2*wait, 100*time.Millisecond) {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil
+		}
+		worked, err := l.stream(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if worked || failingSince.IsZero() {
+			failingSince, wait = time.Now(), 0
+		}
+		if errors.Is(err, provider.ErrRefused) || time.Since(failingSince)+2*wait > outage {
+			return fmt.Errorf("speech recognition failed: %w", err)
+		}
+	}
+}
+
+// stream runs one connection, and reports whether it was of any use before it failed.
+func (l *listener) stream(ctx context.Context) (worked bool, err error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	recognition, err := l.recognizer.Listen(ctx, l.format, l.language)
+	if err != nil {
+		return false, err
+	}
+	opened, origin := time.Now(), l.rewind()
+	received := make(chan bool)
+	go func() {
+		useful := false
+		for {
+			t, err := recognition.Receive()
+			if err != nil {
+				fail(err)
+				received <- useful
+				return
+			}
+			useful = useful || t.State != provider.Partial
+			t.Through += origin
+			l.mu.Lock()
+			l.heard.add(t)
+			l.mu.Unlock()
+			l.post(turn.Event{Kind: turn.Words})
+		}
+	}()
+	fail(l.feed(ctx, recognition))
+	recognition.Close()
+	worked = <-received
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return worked || time.Since(opened) > outage && l.turnBegan.IsZero(), context.Cause(ctx)
+}
+
+// rewind arranges for a new connection to hear the open turn from its start, and returns how far
+// into the call that is.
+func (l *listener) rewind() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sent, l.cues = max(l.tape.start, l.format.Bytes(l.heard.usedTo)), nil
+	l.heard.rewind(l.format.Duration(l.sent))
+	if !l.turnBegan.IsZero() {
+		l.cues = append(l.cues, timedCue{l.turnStart + l.format.Bytes(preRoll), provider.Speaking})
+		if !l.speaking {
+			l.cues = append(l.cues, timedCue{l.tape.end(), provider.Paused})
+		}
+	}
+	l.nudge()
+	return l.format.Duration(l.sent)
+}
+
+func (l *listener) feed(ctx context.Context, recognition provider.Recognition) error {
+	var batch []byte
+	for {
+		select {
+		case <-l.wake:
+		case <-ctx.Done():
+			return nil
+		}
+		for more := true; more; {
+			var cue provider.Cue
+			batch, cue = l.next(batch[:0])
+			if len(batch) > 0 {
+				if err := recognition.Send(batch); err != nil {
+					return err
+				}
+			}
+			if more = cue != 0; more {
+				if err := recognition.Cue(cue); err != nil {
+					return err
+				}
+			}
+		}
+	}
+}
+
+// next returns the unsent audio up to the next cue, and that cue if there is one.
+func (l *listener) next(batch []byte) (_ []byte, cue provider.Cue) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	until := l.tape.end()
+	if len(l.cues) > 0 {
+		until, cue, l.cues = max(l.cues[0].at, l.sent), l.cues[0].cue, l.cues[1:]
+	}
+	batch, l.sent = append(batch, l.tape.between(l.sent, until)...), until
+	return batch, cue
+}

@@ -1,0 +1,242 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"offhook/agent/provider"
+	"offhook/agent/turn"
+	"offhook/configs"
+	"offhook/internal/audio"
+	"offhook/internal/record"
+	"offhook/internal/safely"
+)
+
+// maxFailures is how many replies in a row may fail before the call is given up.
+const maxFailures = 3
+
+// Options are what a Session is made from.
+type Options struct {
+	Config       *configs.AgentConfig
+	Lineup       Lineup
+	Line         audio.Line
+	Conversation Conversation
+	Phrases      *Phrases
+	Log          *slog.Logger
+	// Greeting opens the session. With TakesOver the model does, and with neither the caller.
+	Greeting  string
+	TakesOver bool
+	// Say brings text that is spoken as soon as nobody is speaking.
+	Say <-chan string
+}
+
+// A Session is one agent's part in a voice call.
+type Session struct {
+	config       *configs.AgentConfig
+	lineup       Lineup
+	line         audio.Line
+	conversation Conversation
+	phrases      *Phrases
+	log          *slog.Logger
+	speech       func() provider.Speech
+	unpaused     gate
+
+	// Used by the session's goroutine alone.
+	listener *listener
+	turns    *turn.Machine
+	timer    *time.Timer
+	held     *reply          // the draft
+	playing  *reply          // the reply that has been taken
+	latest   <-chan struct{} // closed when the newest reply of either kind is done
+	failures int
+}
+
+// Converse runs an agent on a line until it leaves, or until ctx ends, and then returns nil.
+// By then the conversation holds all that was said.
+func Converse(ctx context.Context, o Options) *Exit {
+	nobody := make(chan struct{})
+	close(nobody)
+	s := &Session{
+		config: o.Config, lineup: o.Lineup, line: o.Line, conversation: o.Conversation, phrases: o.Phrases, log: o.Log,
+		timer: time.NewTimer(time.Hour), latest: nobody,
+		turns: turn.New(turn.Settings{
+			Language: o.Config.Language, Patience: o.Lineup.RecognizerPatience,
+			MinPause: time.Duration(o.Config.TurnHandling.MinPauseMS) * time.Millisecond,
+			MaxPause: time.Duration(o.Config.TurnHandling.MaxPauseMS) * time.Millisecond,
+		}),
+	}
+	defer s.timer.Stop()
+	// The providers outlive the call by a moment, for the caller's last words.
+	providers, closeProviders := context.WithCancel(context.WithoutCancel(ctx))
+	defer closeProviders()
+	ctx, cancel := context.WithCancel(ctx)
+	defer s.leave(cancel)
+
+	s.speech = sync.OnceValue(func() provider.Speech { return s.lineup.Voice.Open(providers, s.line.Format(), s.config.Language) })
+	s.listener = newListener(s.lineup.Recognizer, s.line.Format(), s.config.Language)
+	s.line.Listen(s.listener)
+	if o.Greeting != "" || o.TakesOver {
+		s.speak(ctx, cue{phrase: o.Greeting})
+	}
+	s.speech()
+	deaf := make(chan error, 1)
+	go func() { deaf <- safely.Run(s.log, func() error { return s.listener.run(providers) }) }()
+	return s.run(ctx, o.Say, deaf)
+}
+
+func (s *Session) run(ctx context.Context, say <-chan string, deaf <-chan error) *Exit {
+	for {
+		var replied <-chan struct{}
+		if s.playing != nil {
+			replied = s.playing.done
+		}
+		whenIdle := say
+		if !s.turns.Idle() {
+			whenIdle = nil
+		}
+		select {
+		case event := <-s.listener.events:
+			s.hear(ctx, event)
+		case <-s.timer.C:
+			s.step(ctx, turn.Event{Kind: turn.Deadline})
+		case text := <-whenIdle:
+			s.speak(ctx, cue{phrase: text})
+		case <-replied:
+			if exit := s.finishReply(ctx); exit != nil {
+				return exit
+			}
+		case err := <-deaf:
+			return s.giveUp(ctx, err)
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (s *Session) hear(ctx context.Context, event turn.Event) {
+	switch event.Kind {
+	case turn.Words:
+		event.Text, event.Settled = s.listener.words()
+	case turn.VoiceOn:
+		event.Asked = s.playing != nil && s.playing.speaker.asked()
+	}
+	s.step(ctx, event)
+}
+
+func (s *Session) step(ctx context.Context, event turn.Event) {
+	actions, wake := s.turns.Step(time.Now(), event)
+	if s.timer.Stop(); !wake.IsZero() {
+		s.timer.Reset(time.Until(wake))
+	}
+	for _, action := range actions {
+		switch action.Kind {
+		case turn.Draft:
+			s.held = s.draft(ctx, cue{heard: &record.Entry{Role: record.User, Text: action.Text, At: action.Began}, spoke: action.Ended})
+		case turn.Drop:
+			s.held.cancel()
+			s.held = nil
+		case turn.Take:
+			s.listener.forget()
+			s.take(s.held)
+			s.held = nil
+		case turn.Discard:
+			s.listener.forget()
+		case turn.Pause:
+			s.unpaused.set(false)
+			s.line.Play(nil)
+		case turn.Resume:
+			s.unpaused.set(true)
+			s.line.Play(s.playing.speaker.track)
+		case turn.Interrupt:
+			s.stopReply()
+		case turn.AskAgain:
+			s.take(s.draft(ctx, cue{phrase: s.config.RepeatMessage}))
+		}
+	}
+}
+
+// take makes a reply the one that is played.
+func (s *Session) take(r *reply) {
+	s.playing = r
+	close(r.taken)
+	if s.unpaused.waiter() == nil {
+		s.line.Play(r.speaker.track)
+	}
+}
+
+// speak starts a reply that no turn of the caller's asked for.
+func (s *Session) speak(ctx context.Context, c cue) {
+	s.take(s.draft(ctx, c))
+	s.step(ctx, turn.Event{Kind: turn.Speak})
+}
+
+func (s *Session) stopReply() {
+	s.line.Play(nil)
+	if s.playing != nil {
+		s.playing.cancel()
+		s.playing = nil
+	}
+	s.unpaused.set(true)
+}
+
+// finishReply deals with a reply that has run its course.
+func (s *Session) finishReply(ctx context.Context) *Exit {
+	r := s.playing
+	switch {
+	case ctx.Err() != nil:
+		return nil
+	case r.err == nil && r.exit != nil:
+		return r.exit
+	case r.err == nil:
+		if r.phrase == "" {
+			s.failures = 0
+		}
+		s.stopReply()
+		s.step(ctx, turn.Event{Kind: turn.Replied})
+		return nil
+	}
+	if s.failures++; s.failures >= maxFailures || r.phrase != "" || errors.Is(r.err, safely.ErrPanic) {
+		return s.giveUp(ctx, r.err)
+	}
+	s.log.Warn("a reply failed", "error", r.err)
+	s.conversation.Add(record.Entry{Role: record.Event, Text: r.err.Error(), At: time.Now()})
+	s.speak(ctx, cue{phrase: s.config.ErrorMessage})
+	return nil
+}
+
+// giveUp tells the caller that the call cannot go on, in the agent's voice or else a recorded one.
+func (s *Session) giveUp(ctx context.Context, cause error) *Exit {
+	exit := &Exit{Reason: record.ProviderError, Detail: cause.Error()}
+	if errors.Is(cause, safely.ErrPanic) {
+		exit.Reason = record.InternalError
+	}
+	s.log.Error("a call cannot go on", "error", cause)
+	s.stopReply()
+	if s.held != nil {
+		s.held.cancel()
+	}
+	last := s.draft(ctx, cue{phrase: s.config.FailureMessage, exit: exit})
+	s.take(last)
+	if <-last.done; last.err != nil {
+		playLastResort(ctx, s.line)
+	}
+	return exit
+}
+
+// leave stops all replies, and keeps what the caller said that none of them answered.
+func (s *Session) leave(cancel context.CancelFunc) {
+	s.line.Listen(nil)
+	s.line.Play(nil)
+	cancel()
+	text, began := s.listener.lastWords(s.lineup.RecognizerPatience)
+	if <-s.latest; text != "" {
+		s.conversation.Add(record.Entry{Role: record.User, Text: text, At: began})
+	}
+}
+
+func (s *Session) voicing() voicing {
+	return voicing{s.lineup.Voice, s.line.Format(), s.config.Language, s.speech}
+}

@@ -1,0 +1,73 @@
+package agent
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"offhook/agent/provider"
+)
+
+// settleSlack allows for the silence between the end of speech and its detection.
+const settleSlack = 100 * time.Millisecond
+
+// A transcript collects the words of one turn. Its times count audio from the start of the call.
+type transcript struct {
+	finals   []provider.Transcript
+	latest   provider.Transcript
+	usedTo   time.Duration // earlier words belong to earlier turns
+	spokenTo time.Duration // where speech last stopped
+}
+
+func (t *transcript) add(next provider.Transcript) {
+	if next.Through <= t.usedTo {
+		return
+	}
+	if t.latest = next; next.State == provider.Final {
+		if t.latest.Text = ""; next.Text != "" {
+			t.finals = append(t.finals, next)
+		}
+	}
+}
+
+func (t *transcript) text() string {
+	parts := make([]string, 0, len(t.finals)+1)
+	for _, final := range t.finals {
+		parts = append(parts, final.Text)
+	}
+	return strings.TrimSpace(strings.Join(append(parts, t.latest.Text), " "))
+}
+
+// settled reports whether the words account for all speech up to the last pause.
+func (t *transcript) settled() bool {
+	return t.latest.State != provider.Partial && t.latest.Through >= t.spokenTo-settleSlack
+}
+
+// rewind makes the words from a point on provisional, because that audio will be heard again.
+func (t *transcript) rewind(from time.Duration) {
+	kept := slices.IndexFunc(t.finals, func(final provider.Transcript) bool { return final.Through > from })
+	if kept < 0 {
+		kept = len(t.finals)
+	}
+	again := transcript{finals: t.finals[kept:], latest: t.latest}
+	t.finals, t.latest = t.finals[:kept], provider.Transcript{Text: again.text()}
+}
+
+// A tape is the latest part of a call's audio.
+type tape struct {
+	data  []byte
+	start int // offset of data in the call
+}
+
+func (t *tape) end() int { return t.start + len(t.data) }
+
+func (t *tape) between(from, to int) []byte {
+	return t.data[max(from-t.start, 0):max(to-t.start, 0)]
+}
+
+// trim lets go of the audio before an offset, once that is half of what is held.
+func (t *tape) trim(from int) {
+	if spare := from - t.start; spare > len(t.data)/2 {
+		t.data, t.start = t.data[:copy(t.data, t.data[spare:])], from
+	}
+}

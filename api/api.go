@@ -1,0 +1,138 @@
+// Package api is the node's HTTP interface. Its operations describe themselves, and the OpenAPI
+// document is made from them.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"offhook/call"
+	"offhook/store"
+)
+
+// Options are what the API serves.
+type Options struct {
+	Store   *store.Store
+	Calls   *call.Manager
+	Version string
+	// SIPHost returns the host:port at which SIP reaches the node, for a client that reached it at host.
+	SIPHost func(host string) string
+	Log     *slog.Logger
+}
+
+type server struct {
+	Options
+	api       huma.API
+	catalog   *store.Catalog
+	described map[string]*huma.Operation // by id
+}
+
+// Register adds the API's routes to mux.
+func Register(mux *http.ServeMux, options Options) {
+	config := huma.DefaultConfig("Offhook", options.Version)
+	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", ""
+	config.RejectUnknownQueryParameters = true
+	config.Formats = map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat}
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"key": {}}}
+
+	routes := http.NewServeMux()
+	s := &server{Options: options, catalog: options.Store.Catalog, described: map[string]*huma.Operation{}}
+	config.OnAddOperation = []huma.AddOpFunc{func(_ *huma.OpenAPI, op *huma.Operation) { s.described[op.OperationID] = op }}
+	s.api = humago.New(routes, config)
+	s.addResources()
+	s.addAgents()
+	s.addHooks()
+	s.addCalls()
+	s.addControl()
+	s.addContacts()
+	s.addChat()
+
+	mux.Handle("/v1/", s.authenticate(withProblems(routes)))
+	mux.Handle("GET /openapi.json", routes)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte("ok\n")) })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !s.Calls.Accepting() {
+			writeProblem(w, http.StatusServiceUnavailable, "the node is not taking new calls")
+			return
+		}
+		w.Write([]byte("ready\n"))
+	})
+}
+
+type clientKey struct{}
+
+// A client is who a request is from, and how they reached the node.
+type client struct {
+	key  store.Key
+	host string
+}
+
+func clientOf(ctx context.Context) client {
+	c, _ := ctx.Value(clientKey{}).(client)
+	return c
+}
+
+func (s *server) authenticate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		key, known := s.catalog.Authenticate(strings.TrimSpace(secret))
+		if !known || !strings.EqualFold(scheme, "Bearer") {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			writeProblem(w, http.StatusUnauthorized, "the API key is missing or wrong; send it as Authorization: Bearer KEY. "+
+				"It is OFFHOOK_API_KEY, or else in the file api-key of the node's data directory")
+			return
+		}
+		// Every body is JSON, whatever curl -d calls it. The key, which no form can send, rules out forgery.
+		r.Header.Set("Content-Type", "application/json")
+		w.Header().Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), clientKey{}, client{key, r.Host})))
+	})
+}
+
+// An operation is one route of the API.
+type operation struct {
+	id, route, summary string
+	status             int // of success, if not the default
+}
+
+// reply is a response that is only a body.
+type reply[T any] struct{ Body T }
+
+// handle adds an operation that answers with a body.
+func handle[I, O any](s *server, op operation, serve func(ctx context.Context, tenant string, in *I) (O, error)) {
+	register(s, op, func(ctx context.Context, tenant string, in *I) (*reply[O], error) {
+		body, err := serve(ctx, tenant, in)
+		return &reply[O]{body}, err
+	})
+}
+
+// perform adds an operation that answers 204.
+func perform[I any](s *server, op operation, serve func(ctx context.Context, tenant string, in *I) error) {
+	register(s, op, func(ctx context.Context, tenant string, in *I) (*struct{}, error) { return nil, serve(ctx, tenant, in) })
+}
+
+func register[I, O any](s *server, op operation, serve func(ctx context.Context, tenant string, in *I) (*O, error)) {
+	method, path, _ := strings.Cut(op.route, " ")
+	described := huma.Operation{
+		OperationID: op.id, Method: method, Path: path, Summary: op.summary, DefaultStatus: op.status,
+		Tags: []string{strings.Split(path, "/")[2]},
+	}
+	huma.Register(s.api, described, func(ctx context.Context, in *I) (*O, error) {
+		out, err := serve(ctx, clientOf(ctx).key.Tenant, in)
+		if err != nil {
+			return nil, s.problem(ctx, op, err)
+		}
+		return out, nil
+	})
+}
+
+// ByID is the input of an operation on one thing.
+type ByID struct {
+	ID string `path:"id"`
+}

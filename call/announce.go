@@ -1,0 +1,185 @@
+package call
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"offhook/configs"
+	"offhook/internal/record"
+	"offhook/resolver"
+	"offhook/store"
+)
+
+// AnnouncementLife is how long an announced call waits for its INVITE.
+const AnnouncementLife = time.Minute
+
+const tokenPrefix = "call-"
+
+// An Announcement says that a call is about to arrive, and what it should start with.
+type Announcement struct {
+	CalledDID    string `json:"called_did" doc:"One of the tenant's numbers."`
+	CallerNumber string `json:"caller_number" maxLength:"200"`
+	AgentID      string `json:"agent_id,omitempty" doc:"In place of the number's own agent."`
+	configs.CallInput
+}
+
+// An announcementKey is one of the two ways to an announced call: its numbers, or its token.
+type announcementKey struct{ tenant, called, caller, token string }
+
+// announcements holds, under each key, the calls that wait there, oldest first.
+type announcements map[announcementKey][]*announcement
+
+type announcement struct {
+	call    *Call
+	caller  string // as it was announced
+	keys    [2]announcementKey
+	refusal error       // if set, the call has ended and its INVITE is declined
+	timer   *time.Timer // under the manager's lock
+}
+
+func (as announcements) all() (all []*announcement) {
+	for key, waiting := range as {
+		if key.token != "" {
+			all = append(all, waiting...)
+		}
+	}
+	return all
+}
+
+// remove reports whether a was still waiting. Whoever removes it owns its call.
+func (as announcements) remove(a *announcement) bool {
+	if !slices.Contains(as[a.keys[0]], a) {
+		return false
+	}
+	a.timer.Stop()
+	for _, key := range a.keys {
+		if as[key] = slices.DeleteFunc(as[key], func(other *announcement) bool { return other == a }); len(as[key]) == 0 {
+			delete(as, key)
+		}
+	}
+	return true
+}
+
+// Token returns the user part of the SIP URI that leads to an announced call. It cannot be worked
+// out from the call's id, which others may see.
+func (m *Manager) Token(tenant, callID string) string {
+	mac := hmac.New(sha256.New, []byte(m.catalog.Tenant(tenant).Salt))
+	mac.Write([]byte(callID))
+	return tokenPrefix + hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// Announce makes the call that the next matching INVITE will be, and returns its id.
+func (m *Manager) Announce(ctx context.Context, tenant, idempotencyKey string, request Announcement) (string, error) {
+	return m.once(ctx, tenant, idempotencyKey, request, func(created func(*Call) error) error {
+		number, trunk, err := m.ownNumber(tenant, "called_did", request.CalledDID)
+		if err == nil {
+			err = request.Check().Err()
+		}
+		if err != nil {
+			return err
+		}
+		probe := Call{m: m, tenant: tenant, direction: record.Inbound, agentID: request.AgentID}
+		probe.on(number)
+		if _, err := probe.published(); err != nil {
+			return err
+		}
+		if err := m.roomToWait(func() int { return len(m.announced) / 2 }, "announced calls"); err != nil {
+			return err
+		}
+		caller := m.identifyCaller(resolver.CallerID{From: request.CallerNumber}, trunk, number)
+		a := &announcement{call: m.newInbound(number, request.AgentID, caller, request.CallInput), caller: request.CallerNumber}
+		a.keys = [2]announcementKey{{tenant: tenant, token: m.Token(tenant, a.call.id)}, {tenant: tenant, called: number.ID, caller: caller.Number}}
+		err = a.call.admitRequest(created)
+		if a.refusal = err; err == nil || errors.Is(err, ErrRefused) {
+			m.await(a)
+		}
+		return err
+	})
+}
+
+func (m *Manager) roomToWait(count func() int, what string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if count() >= maxWaiting {
+		return fmt.Errorf("%w: the node is at its limit of %d %s", ErrUnavailable, maxWaiting, what)
+	}
+	return m.outOfService()
+}
+
+// ownNumber finds one of a tenant's numbers, however it is spelled, and its trunk.
+func (m *Manager) ownNumber(tenant, field, spelled string) (*configs.Number, *configs.Trunk, error) {
+	regions := []string{""}
+	for _, trunk := range store.All[*configs.Trunk](m.catalog, tenant) {
+		regions = append(regions, trunk.Region)
+	}
+	for _, region := range regions {
+		e164, _ := configs.E164(field, spelled, region)
+		if number := store.Get[*configs.Number](m.catalog, tenant, e164); number != nil {
+			if trunk := store.Get[*configs.Trunk](m.catalog, tenant, number.TrunkID); trunk != nil {
+				return number, trunk, nil
+			}
+		}
+	}
+	return nil, nil, configs.Invalid(field, "%.64q is not one of your numbers; add it with PUT /v1/numbers/{e164}", spelled)
+}
+
+func (m *Manager) await(a *announcement) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, key := range a.keys {
+		m.announced[key] = append(m.announced[key], a)
+	}
+	life, reason := AnnouncementLife, record.Expired
+	if m.outOfService() != nil {
+		life, reason = 0, record.Shutdown
+	}
+	a.timer = time.AfterFunc(life, func() { a.lapse(reason) })
+	if a.refusal == nil {
+		context.AfterFunc(a.call.ctx, func() { a.lapse(reason) })
+	}
+}
+
+// lapse ends the call, unless its INVITE has come.
+func (a *announcement) lapse(reason record.EndReason) {
+	m := a.call.m
+	m.mu.Lock()
+	removed := m.announced.remove(a)
+	m.mu.Unlock()
+	if removed && a.refusal == nil {
+		a.call.end(reason, "")
+		a.call.finish()
+	}
+}
+
+// claim takes the oldest call that waits under a key, or else a refusal.
+func (m *Manager) claim(key announcementKey) *announcement {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	waiting := m.announced[key]
+	if len(waiting) == 0 {
+		return nil
+	}
+	a := waiting[max(slices.IndexFunc(waiting, func(a *announcement) bool { return a.refusal == nil }), 0)]
+	m.announced.remove(a)
+	return a
+}
+
+// arrive joins an announced call with its INVITE, whose doubts about the caller stand.
+func (a *announcement) arrive(trunk *configs.Trunk, id resolver.CallerID) (*Call, *configs.Trunk, error) {
+	if a.refusal != nil {
+		return nil, nil, a.refusal
+	}
+	c := a.call
+	if signalled := c.m.identifyCaller(id, trunk, c.number); signalled.Number == "" {
+		id.Withheld = true
+	}
+	id.From, id.Asserted = a.caller, ""
+	c.identify(c.m.identifyCaller(id, trunk, c.number).Identity)
+	return c, trunk, nil
+}

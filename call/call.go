@@ -1,0 +1,204 @@
+package call
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"offhook/agent"
+	"offhook/agent/tools"
+	"offhook/configs"
+	"offhook/internal/record"
+	"offhook/internal/safely"
+	"offhook/resolver"
+	"offhook/store"
+)
+
+// A Call is one phone call, browser call or text window.
+type Call struct {
+	// These may be used from any goroutine.
+	m          *Manager
+	id, tenant string
+	direction  record.Direction
+	log        *slog.Logger
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
+	say        chan string
+	messages   chan message
+	done       chan struct{} // closed once its end is queued
+	contactID  string        // under m.mu
+	finished   func()        // if set, called under m.mu once its end is queued
+
+	// What was asked for.
+	number   *configs.Number // nil off the phone
+	agentID  string
+	pin      int
+	input    configs.CallInput // with what the admission hook added
+	admitted bool
+	stranger bool // by the hook's word
+	preview  bool // nothing of it is kept
+
+	// What it has become.
+	record   record.Call
+	contact  record.Contact
+	answered *configs.Version // the agent that answered
+	agent    *configs.Version // the one that has it now
+	lineup   agent.Lineup
+	scope    resolver.Scope
+	history  *resolver.History
+	toolbox  toolbox
+	http     tools.HTTP
+}
+
+// An ending is the cause of a call's context.
+type ending struct {
+	reason record.EndReason
+	detail string
+	at     time.Time
+}
+
+func (e ending) Error() string { return string(e.reason) }
+
+// newCall returns a call that nobody knows of yet.
+func (m *Manager) newCall(tenant string, direction record.Direction, input configs.CallInput) *Call {
+	c := &Call{m: m, id: record.NewID("call"), tenant: tenant, direction: direction, input: input, say: make(chan string, 8), done: make(chan struct{})}
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	c.log = m.Log.With("call", c.id)
+	c.record.CallSummary = record.CallSummary{ID: c.id, Tenant: tenant, Node: m.Store.Node, Direction: direction, Status: record.Pending, CreatedAt: record.Now()}
+	c.http.Access = tools.Access{
+		Client:  m.Clients.For(tenant),
+		Signing: func() []string { return m.catalog.SigningSecrets(tenant) },
+		Secret: func(id string) (string, bool) {
+			if secret := store.Get[*configs.Secret](m.catalog, tenant, id); secret != nil {
+				return secret.Value, true
+			}
+			return "", false
+		},
+	}
+	return c
+}
+
+// register makes the call one that can be found, and that must be finished.
+func (c *Call) register() {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	c.m.live[c.id] = c
+}
+
+// end asks the call to end. The first reason stands.
+func (c *Call) end(reason record.EndReason, detail string) {
+	c.cancel(ending{reason, detail, record.Now()})
+}
+
+func (c *Call) ending() ending {
+	ended, _ := errors.AsType[ending](context.Cause(c.ctx))
+	return ended
+}
+
+// live runs the call's life, and finishes it whatever happens.
+func (c *Call) live(life func()) {
+	defer c.finish()
+	if err := safely.Run(c.log, func() error { life(); return nil }); err != nil {
+		c.end(record.InternalError, err.Error())
+	}
+}
+
+// on sets the number that the call is on, whose agent takes it unless another is named.
+func (c *Call) on(number *configs.Number) {
+	if c.number = number; c.agentID == "" {
+		c.agentID, c.pin = number.AgentID, number.AgentVersion
+	}
+}
+
+// identify sets who the call is with.
+func (c *Call) identify(identity record.Identity) {
+	if c.stranger {
+		identity = record.Identity{}
+	}
+	if c.contact.ID != "" && c.contact.Identity == identity {
+		return
+	}
+	c.contact = resolver.NewContact(c.tenant, c.m.catalog.Tenant(c.tenant).Salt, identity)
+	c.record.ContactID = c.contact.ID
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	c.contactID = c.contact.ID
+}
+
+// snapshot returns the record as it stands, sharing nothing that will change.
+func (c *Call) snapshot() record.Call {
+	call := c.record
+	call.Timeline, call.Metadata = nil, c.input.Metadata
+	call.Variables, call.Userdata = c.scope.Variables(), record.Userdata{}
+	maps.Copy(call.Userdata, c.scope.Userdata)
+	return call
+}
+
+// save queues the record, and reports the given events with it.
+func (c *Call) save(events ...string) {
+	call := c.snapshot()
+	changes := make([]store.Change, len(events))
+	for i, event := range events {
+		changes[i] = c.m.Jobs.Event(call.CallSummary, event)
+	}
+	c.m.Store.Queue.Add(store.Together(append([]store.Change{func(ctx context.Context, tx store.Tx) error {
+		_, err := tx.SaveCall(ctx, &call)
+		return err
+	}}, changes...)...))
+}
+
+// begin notes that the call has been answered, and limits how long it may last.
+func (c *Call) begin() {
+	c.record.Status, c.record.AnsweredAt = record.Active, record.Now()
+	c.saveContact()
+	c.keep(c.input.Userdata)
+	c.save(record.CallStarted)
+	limit := time.AfterFunc(time.Duration(cmp.Or(c.input.MaxDuration, c.answered.Config.MaxDuration))*time.Second, func() { c.end(record.MaxDuration, "") })
+	context.AfterFunc(c.ctx, func() { limit.Stop() })
+	c.log.Debug("call started", "direction", c.direction, "agent", c.agentID)
+}
+
+func (c *Call) saveContact() {
+	contact, call := c.contact, c.record.CallSummary
+	c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.SaveContact(ctx, contact, &call) })
+}
+
+// keep merges userdata into the contact's.
+func (c *Call) keep(userdata record.Userdata) {
+	if len(userdata) > 0 {
+		userdata, contactID := maps.Clone(userdata), c.contact.ID
+		c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error {
+			return tx.MergeUserdata(ctx, c.tenant, contactID, userdata)
+		})
+	}
+}
+
+// finish writes the call's end. Every registered call comes here once.
+func (c *Call) finish() {
+	c.end(record.InternalError, "the call stopped without a reason")
+	ended := c.ending()
+	c.toolbox.close()
+	if c.record.AnsweredAt.IsZero() && c.contact.ID != "" {
+		c.saveContact() // so that erasing the person finds this record too
+	}
+	c.record.Status, c.record.EndReason, c.record.EndDetail, c.record.EndedAt = record.Ended, ended.reason, ended.detail, ended.at
+	var config *configs.AgentConfig
+	if c.answered != nil {
+		config = &c.answered.Config
+	}
+	call := c.snapshot()
+	call.Timeline = slices.Clip(c.record.Timeline)
+	c.m.Store.Queue.Add(c.m.Jobs.End(call, config))
+
+	c.m.mu.Lock()
+	if delete(c.m.live, c.id); c.finished != nil {
+		c.finished()
+	}
+	c.m.mu.Unlock()
+	close(c.done)
+	c.log.Info("call ended", "direction", c.direction, "reason", ended.reason, "seconds", int(ended.at.Sub(c.record.CreatedAt).Seconds()))
+}

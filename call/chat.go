@@ -1,0 +1,167 @@
+package call
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"offhook/agent"
+	"offhook/configs"
+	"offhook/internal/record"
+)
+
+// A Chat is one message to a text agent.
+type Chat struct {
+	AgentID    string `json:"agent_id"`
+	ContactKey string `json:"contact_key,omitempty" maxLength:"200" doc:"Who is writing. With none, the message stands alone."`
+	Message    string `json:"message" minLength:"1" maxLength:"32000"`
+	configs.CallInput
+}
+
+// A windowKey names a thread: one person and one agent.
+type windowKey struct{ tenant, agent, contact string }
+
+// A message is a Chat on its way to its window's goroutine.
+type message struct {
+	Chat
+	emit func(callID, text string)
+	done chan error
+}
+
+// Chat answers a message in its thread's window, opening one if need be. The reply goes to emit
+// as it is written, from another goroutine, and is complete when Chat returns.
+func (m *Manager) Chat(ctx context.Context, tenant string, chat Chat, emit func(callID, text string)) (callID string, err error) {
+	problems := chat.Check()
+	if chat.ContactKey = strings.TrimSpace(chat.ContactKey); strings.TrimSpace(chat.Message) == "" {
+		problems.Add("message", "is empty")
+	}
+	if len(problems) > 0 {
+		return "", problems
+	}
+	for {
+		c, err := m.window(tenant, chat)
+		if err != nil {
+			return "", err
+		}
+		sent := message{chat, emit, make(chan error, 1)}
+		select {
+		case c.messages <- sent:
+			return c.id, <-sent.done
+		case <-c.done: // it closed meanwhile, and the next will hold its history
+		case <-ctx.Done():
+			if chat.ContactKey == "" {
+				c.end(record.Cancelled, "")
+			}
+			return "", ctx.Err()
+		}
+	}
+}
+
+func (m *Manager) window(tenant string, chat Chat) (*Call, error) {
+	key := windowKey{tenant, chat.AgentID, chat.ContactKey}
+	if chat.ContactKey == "" {
+		key.contact = "\x00" + record.NewID("stranger")
+	}
+	defer m.threads.lock(fmt.Sprintf("%q", key))()
+	m.mu.Lock()
+	open := m.windows[key]
+	m.mu.Unlock()
+	if open != nil {
+		return open, nil
+	}
+	if err := m.roomToWait(func() int { return len(m.windows) }, "open text windows"); err != nil {
+		return nil, err
+	}
+	c := m.newCall(tenant, record.Text, chat.CallInput)
+	c.agentID, c.messages = chat.AgentID, make(chan message)
+	c.identify(record.Identity{Key: chat.ContactKey})
+	if err := c.prepare(); err != nil {
+		c.cancel(err)
+		return nil, err
+	}
+	c.register()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.windows[key] = c
+	c.finished = func() { delete(m.windows, key) }
+	go c.live(c.correspond)
+	return c, nil
+}
+
+// correspond answers messages until the thread goes quiet.
+func (c *Call) correspond() {
+	c.begin()
+	for first := true; c.ctx.Err() == nil; first = false {
+		select {
+		case msg := <-c.messages:
+			c.reply(msg, first)
+			if c.contact.SingleUse {
+				c.end(record.Inactivity, "a message with no contact_key stands alone")
+			}
+		case <-time.After(time.Duration(c.agent.Config.TurnHandling.MaxSilence) * time.Second):
+			c.end(record.Inactivity, "")
+		case <-c.m.draining:
+			c.end(record.Shutdown, "")
+		case <-c.ctx.Done():
+		}
+	}
+}
+
+func (c *Call) reply(msg message, first bool) {
+	err := errInterrupted
+	defer func() { msg.done <- err }()
+	if !first && len(msg.Variables)+len(msg.Userdata)+len(msg.Metadata) > 0 {
+		if err = c.update(msg.CallInput); err != nil {
+			return
+		}
+	}
+	c.Add(record.Entry{Role: record.User, Text: msg.Message, At: time.Now()})
+	wrote, separate := false, false
+	emit := func(text string) {
+		if separate {
+			text = "\n\n" + text
+		}
+		wrote, separate = true, false
+		msg.emit(c.id, text)
+	}
+	// A reply that has begun is finished even if the window reaches its time limit.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(c.ctx))
+	defer cancel()
+	defer context.AfterFunc(c.ctx, func() {
+		if c.ending().reason != record.MaxDuration {
+			cancel()
+		}
+	})()
+	for {
+		exit, failure := agent.WriteReply(ctx, c.lineup.Model, c, c.log, emit)
+		if failure != nil {
+			c.note(failure.Error())
+			err = fmt.Errorf("%w: %w", ErrProvider, failure)
+			return
+		}
+		if separate = wrote; !c.follow(exit) {
+			err = nil
+			return
+		}
+	}
+}
+
+var errInterrupted = fmt.Errorf("%w: the window failed", ErrProvider)
+
+// update applies what a later message in a window brings.
+func (c *Call) update(input configs.CallInput) error {
+	merged := c.scope.Variables()
+	maps.Copy(merged, input.Variables)
+	if err := errors.Join(configs.CallInput{Variables: merged}.Check().Err(), c.roomFor(input.Userdata)); err != nil {
+		return err
+	}
+	if input.Metadata != nil {
+		c.input.Metadata = input.Metadata
+	}
+	c.scope.Give(input.Variables)
+	c.remember(input.Userdata)
+	return nil
+}

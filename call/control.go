@@ -1,0 +1,81 @@
+package call
+
+import (
+	"context"
+	"fmt"
+
+	"offhook/internal/record"
+	"offhook/store"
+)
+
+// find returns a tenant's live call.
+func (m *Manager) find(ctx context.Context, tenant, id string) (*Call, error) {
+	m.mu.Lock()
+	c := m.live[id]
+	m.mu.Unlock()
+	if c != nil && c.tenant == tenant && c.ctx.Err() == nil {
+		return c, nil
+	}
+	if err := m.Store.Queue.Sync(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := m.Store.CallSummary(ctx, tenant, id); err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("%w: the call has ended", store.ErrConflict)
+}
+
+// Hangup ends a call.
+func (m *Manager) Hangup(ctx context.Context, tenant, id string) error {
+	c, err := m.find(ctx, tenant, id)
+	if err == nil {
+		c.end(record.APIHangup, "")
+	}
+	return err
+}
+
+// Say has the agent say a text as soon as nobody is speaking.
+func (m *Manager) Say(ctx context.Context, tenant, id, text string) error {
+	c, err := m.find(ctx, tenant, id)
+	if err != nil {
+		return err
+	}
+	if c.direction == record.Text {
+		return fmt.Errorf("%w: a text window has no voice", store.ErrConflict)
+	}
+	select {
+	case c.say <- text:
+		return nil
+	default:
+		return fmt.Errorf("%w: the limit is %d texts waiting to be said", store.ErrConflict, cap(c.say))
+	}
+}
+
+// EraseCall ends a call if it is live, and deletes it.
+func (m *Manager) EraseCall(ctx context.Context, tenant, id string) error {
+	if err := m.stop(ctx, func(c *Call) bool { return c.tenant == tenant && c.id == id }); err != nil {
+		return err
+	}
+	return m.Store.EraseCall(ctx, tenant, id)
+}
+
+// EraseContact ends a person's live calls, and deletes all that is held on them.
+func (m *Manager) EraseContact(ctx context.Context, tenant, id string) error {
+	if err := m.stop(ctx, func(c *Call) bool { return c.tenant == tenant && c.contactID == id }); err != nil {
+		return err
+	}
+	return m.Store.EraseContact(ctx, tenant, id)
+}
+
+// stop ends calls, and waits until they will write nothing more.
+func (m *Manager) stop(ctx context.Context, match func(*Call) bool) error {
+	for _, c := range m.calls(match) {
+		c.end(record.APIHangup, "")
+		select {
+		case <-c.done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

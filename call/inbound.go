@@ -1,0 +1,196 @@
+package call
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"offhook/configs"
+	"offhook/internal/phone"
+	"offhook/internal/record"
+	"offhook/media"
+	"offhook/resolver"
+	"offhook/sip"
+)
+
+// The SIP statuses with which calls are refused.
+const (
+	sipForbidden   = 403
+	sipNotFound    = 404
+	sipUnavailable = 503
+	sipDecline     = 603
+)
+
+// Invite implements sip.Handler.
+func (m *Manager) Invite(leg *sip.Call) {
+	invitation := leg.Invitation()
+	trunks := m.catalog.Trunks(func(t *configs.Trunk) bool { return t.Allows(invitation.Source.Addr()) })
+	if len(trunks) == 0 {
+		m.strangers.Do(func() {
+			m.Log.Warn("refused a call from an address that is in no trunk's allowed_addresses", "source", invitation.Source.Addr())
+		})
+		leg.Refuse(sipForbidden, "this address is not on a trunk")
+		return
+	}
+	c, trunk, refusal := m.route(invitation, trunks)
+	if c == nil {
+		status, why := sipStatus(refusal)
+		leg.Refuse(status, why)
+		return
+	}
+	c.record.TrunkID, c.record.SIPCallID = trunk.ID, invitation.CallID
+	c.live(func() {
+		defer leg.Hangup()
+		if refusal == nil {
+			refusal = c.answer(leg, trunk)
+		}
+		if refusal != nil {
+			c.end(record.Rejected, refusal.Error())
+			leg.Refuse(sipStatus(refusal))
+		}
+	})
+}
+
+var errUnknownNumber = errors.New("the number is not on this trunk")
+
+// sipStatus returns what the carrier is told of a refusal. The record has the details.
+func sipStatus(refusal error) (status int, why string) {
+	switch {
+	case errors.Is(refusal, errUnknownNumber):
+		return sipNotFound, errUnknownNumber.Error()
+	case errors.Is(refusal, ErrRefused), errors.Is(refusal, context.Canceled):
+		return sipDecline, "the call was declined"
+	}
+	return sipUnavailable, "the call cannot be taken now"
+}
+
+// route finds the call that an INVITE is: one that was announced, or a new one. A refusal that
+// no one tenant should have a record of comes with no call.
+func (m *Manager) route(invitation sip.Invitation, trunks []*configs.Trunk) (*Call, *configs.Trunk, error) {
+	id := callerID(invitation)
+	for _, trunk := range trunks {
+		if a := m.claim(announcementKey{tenant: trunk.Tenant, token: invitation.Called}); a != nil {
+			return a.arrive(trunk, id)
+		}
+	}
+	// A registered or forwarded trunk may carry the number only in To.
+	for _, called := range []string{invitation.Called, invitation.To} {
+		for _, trunk := range trunks {
+			e164, _ := phone.E164(called, trunk.Region)
+			number := m.catalog.Number(e164)
+			if number == nil || number.Tenant != trunk.Tenant || !slices.Contains(number.TrunkIDs(), trunk.ID) {
+				continue
+			}
+			caller := m.identifyCaller(id, trunk, number)
+			if a := m.claim(announcementKey{tenant: trunk.Tenant, called: number.ID, caller: caller.Number}); a != nil {
+				return a.arrive(trunk, id)
+			}
+			c := m.newInbound(number, "", caller, configs.CallInput{})
+			return c, trunk, nil
+		}
+		if _, isNumber := phone.E164(called, trunks[0].Region); isNumber || strings.HasPrefix(called, tokenPrefix) {
+			break
+		}
+	}
+	return m.unknownNumber(invitation, trunks)
+}
+
+func (m *Manager) unknownNumber(invitation sip.Invitation, trunks []*configs.Trunk) (*Call, *configs.Trunk, error) {
+	called, trunk := fmt.Sprintf("%.64s", invitation.Called), trunks[0]
+	m.Log.Warn("refused a call to a number that is not on its trunk; add it with PUT /v1/numbers, and set the trunk's region if it comes in national form",
+		"called", called, "trunk", trunk.ID)
+	if trunks[len(trunks)-1].Tenant != trunk.Tenant {
+		return nil, nil, errUnknownNumber
+	}
+	e164, _ := phone.E164(called, trunk.Region)
+	c := m.newCall(trunk.Tenant, record.Inbound, configs.CallInput{})
+	c.record.ToNumber = cmp.Or(e164, called)
+	c.record.FromNumber = m.identifyCaller(callerID(invitation), trunk, &configs.Number{Meta: configs.Meta{ID: e164}}).Number
+	c.register()
+	return c, trunk, errUnknownNumber
+}
+
+func callerID(invitation sip.Invitation) resolver.CallerID {
+	failed := func(party sip.Party) bool {
+		return strings.HasPrefix(strings.ToLower(party.Verstat), "tn-validation-failed")
+	}
+	return resolver.CallerID{
+		From: invitation.From.User, Asserted: invitation.Asserted.User, Forwarders: invitation.Forwarders,
+		Withheld: invitation.Private || strings.EqualFold(invitation.From.Host, "anonymous.invalid"),
+		Failed:   failed(invitation.From) || failed(invitation.Asserted),
+	}
+}
+
+func (m *Manager) identifyCaller(id resolver.CallerID, trunk *configs.Trunk, number *configs.Number) resolver.Caller {
+	return resolver.Identify(id, trunk, number, func(e164 string) bool {
+		own := m.catalog.Number(e164)
+		return own != nil && own.Tenant == trunk.Tenant
+	})
+}
+
+func (m *Manager) newInbound(number *configs.Number, agentID string, caller resolver.Caller, input configs.CallInput) *Call {
+	c := m.newCall(number.Tenant, record.Inbound, input)
+	c.agentID = agentID
+	c.from(caller, number)
+	c.register()
+	return c
+}
+
+// from makes the call one from a caller to a number.
+func (c *Call) from(caller resolver.Caller, number *configs.Number) {
+	c.record.FromNumber, c.record.ToNumber = caller.Number, number.ID
+	c.on(number)
+	c.identify(caller.Identity)
+}
+
+// answer takes an inbound call and runs it, or returns why it is refused.
+func (c *Call) answer(leg *sip.Call, trunk *configs.Trunk) (refusal error) {
+	release, err := c.m.occupy(trunk)
+	if err != nil {
+		return err
+	}
+	go func() {
+		// The line is free at once, though a tool may still be finishing.
+		defer release()
+		select {
+		case <-leg.Done():
+			c.endWith(leg)
+		case <-c.ctx.Done():
+		}
+	}()
+	if hook := c.hook(); hook != nil {
+		leg.Ring()
+		c.record.Status = record.Ringing
+		c.save()
+		if err := c.admit(hook); err != nil {
+			return err
+		}
+	}
+	if err := c.prepare(); err != nil {
+		c.log.Error("refused a call that its agent cannot take", "error", err)
+		return err
+	}
+	terms := sip.Terms{}
+	for _, codec := range trunk.Codecs {
+		terms.Codecs = append(terms.Codecs, media.Codec(codec))
+	}
+	if err := leg.Answer(c.ctx, terms); err != nil {
+		c.end(cmp.Or(leg.Reason(), record.InternalError), err.Error())
+		return nil
+	}
+	stop := context.AfterFunc(c.ctx, leg.Hangup)
+	defer stop()
+	c.begin()
+	c.converse(leg.Line())
+	return nil
+}
+
+// endWith ends the call for the reason that its leg has ended.
+func (c *Call) endWith(leg *sip.Call) {
+	if reason := leg.Reason(); reason != "" {
+		c.end(reason, "")
+	}
+}

@@ -1,0 +1,190 @@
+// Package call runs each call's life: admit, resolve, connect, converse, end.
+//
+// One goroutine at a time owns a Call. Others may only end it, or hand it something through a
+// channel. Its record goes to the store's queue, so a live call never waits on the database.
+package call
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"offhook/agent"
+	"offhook/agent/registry"
+	"offhook/call/jobs"
+	"offhook/configs"
+	"offhook/internal/egress"
+	"offhook/internal/record"
+	"offhook/store"
+)
+
+// Why a call cannot be started or controlled.
+var (
+	ErrUnavailable = errors.New("unavailable") // for now: the node is full or stopping, or a service failed
+	ErrRefused     = errors.New("refused")     // by the admission hook
+	ErrProvider    = errors.New("no reply")
+)
+
+// maxWaiting bounds, each on its own, the announced calls and the text windows of a node.
+const maxWaiting = 10_000
+
+// Options are what a Manager works with.
+type Options struct {
+	Store    *store.Store
+	Registry *registry.Registry
+	Jobs     *jobs.Runner
+	Clients  *egress.Clients
+	MaxCalls int // 0 for no limit
+	Log      *slog.Logger
+}
+
+// A Manager holds a node's calls.
+type Manager struct {
+	Options
+	catalog  *store.Catalog
+	phrases  *agent.Phrases
+	draining chan struct{}
+	requests keyedLock // by Idempotency-Key
+	threads  keyedLock // while a window opens
+	// strangers keeps scanners from filling the log.
+	strangers rate.Sometimes
+
+	mu        sync.Mutex
+	live      map[string]*Call
+	voice     int
+	perTrunk  map[trunkKey]int
+	announced announcements
+	windows   map[windowKey]*Call
+}
+
+type trunkKey struct{ tenant, id string }
+
+// NewManager returns a manager, once it has ended the calls that this node's last run left open.
+func NewManager(ctx context.Context, options Options) (*Manager, error) {
+	m := &Manager{
+		Options: options, catalog: options.Store.Catalog, phrases: agent.NewPhrases(), draining: make(chan struct{}), strangers: rate.Sometimes{Interval: time.Minute},
+		live: map[string]*Call{}, perTrunk: map[trunkKey]int{}, announced: announcements{}, windows: map[windowKey]*Call{},
+	}
+	return m, m.endLost(ctx, m.Store.Node)
+}
+
+// endLost ends the calls of a node that is not running them.
+func (m *Manager) endLost(ctx context.Context, node string) error {
+	calls, err := m.Store.LiveCalls(ctx, node)
+	if err != nil {
+		return err
+	}
+	for _, call := range calls {
+		call.Status, call.EndReason, call.EndedAt = record.Ended, record.NodeLost, call.CreatedAt
+		if call.AnsweredAt.After(call.EndedAt) {
+			call.EndedAt = call.AnsweredAt
+		}
+		for _, e := range call.Timeline {
+			if e.At.After(call.EndedAt) {
+				call.EndedAt = e.At
+			}
+		}
+		var config *configs.AgentConfig
+		if v, err := m.catalog.FindVersion(ctx, call.Tenant, call.AgentID, call.AgentVersion); err == nil {
+			config = &v.Config
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		m.Store.Queue.Add(m.Jobs.End(call, config))
+	}
+	return m.Store.Queue.Sync(ctx)
+}
+
+// Accepting reports whether the node is in service, though it may be full.
+func (m *Manager) Accepting() bool { return m.outOfService() == nil }
+
+func (m *Manager) outOfService() error {
+	select {
+	case <-m.draining:
+		return fmt.Errorf("%w: the node is shutting down", ErrUnavailable)
+	default:
+	}
+	if m.Store.Queue.Backlogged() {
+		return fmt.Errorf("%w: the node cannot write to its database", ErrUnavailable)
+	}
+	return nil
+}
+
+// Ready reports whether a voice call would be taken now.
+func (m *Manager) Ready() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.full(nil) == nil
+}
+
+func (m *Manager) full(trunk *configs.Trunk) error {
+	switch {
+	case m.MaxCalls > 0 && m.voice >= m.MaxCalls:
+		return fmt.Errorf("%w: the node is at its limit of %d calls", ErrUnavailable, m.MaxCalls)
+	case trunk != nil && trunk.MaxCalls > 0 && m.perTrunk[trunkKey{trunk.Tenant, trunk.ID}] >= trunk.MaxCalls:
+		return fmt.Errorf("%w: the trunk is at its limit of %d calls", ErrUnavailable, trunk.MaxCalls)
+	}
+	return m.outOfService()
+}
+
+// occupy takes room for a voice call, on a trunk unless that is nil.
+func (m *Manager) occupy(trunk *configs.Trunk) (release func(), err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.full(trunk); err != nil {
+		return nil, err
+	}
+	count := func(change int) {
+		if m.voice += change; trunk != nil {
+			m.perTrunk[trunkKey{trunk.Tenant, trunk.ID}] += change
+		}
+	}
+	count(1)
+	return sync.OnceFunc(func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		count(-1)
+	}), nil
+}
+
+// calls returns the live calls that match.
+func (m *Manager) calls(match func(*Call) bool) []*Call {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(m.live)), func(c *Call) bool { return !match(c) })
+}
+
+// Drain refuses new calls and lets the others finish. When ctx ends it hangs up on them.
+func (m *Manager) Drain(ctx context.Context) {
+	m.mu.Lock()
+	close(m.draining)
+	waiting := m.announced.all()
+	m.mu.Unlock()
+	for _, a := range waiting {
+		a.lapse(record.Shutdown)
+	}
+	for {
+		// Calls that are refused meanwhile come and go, so this looks until there are none.
+		live := m.calls(func(*Call) bool { return true })
+		if len(live) == 0 {
+			return
+		}
+		for _, c := range live {
+			select {
+			case <-c.done:
+			case <-ctx.Done():
+				c.end(record.Shutdown, "")
+			}
+		}
+		for _, c := range live {
+			<-c.done
+		}
+	}
+}

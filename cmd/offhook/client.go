@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"offhook/internal/apply"
+	"offhook/internal/bench"
+	"offhook/internal/client"
+)
+
+// remote is how a command reaches a node.
+type remote struct {
+	URL     string `name:"url" default:"http://127.0.0.1:8080" help:"The node's address."`
+	APIKey  string `name:"api-key" placeholder:"KEY" help:"By default, the key in the data directory."`
+	DataDir string `default:"offhook-data" type:"path" placeholder:"DIR" help:"The data directory of a node on this machine."`
+}
+
+func (r remote) client() (*client.Client, error) {
+	if r.APIKey == "" {
+		key, err := os.ReadFile(filepath.Join(r.DataDir, keyFile))
+		if err != nil {
+			return nil, fmt.Errorf("no API key; set OFFHOOK_API_KEY, or name the node's --data-dir: %w", err)
+		}
+		r.APIKey = string(key)
+	}
+	return client.New(r.URL, strings.TrimSpace(r.APIKey)), nil
+}
+
+type applyCommand struct {
+	File   string `arg:"" help:"A YAML file of resources."`
+	DryRun bool   `help:"Show the difference, and change nothing."`
+	remote
+}
+
+func (c *applyCommand) Run(ctx context.Context) error {
+	file, err := readYAML(c.File)
+	if err != nil {
+		return err
+	}
+	api, err := c.client()
+	if err != nil {
+		return err
+	}
+	return apply.Run(ctx, api, file, apply.Options{DryRun: c.DryRun, Out: os.Stdout})
+}
+
+type benchCommand struct {
+	Calls  int           `default:"100" help:"Calls at once."`
+	Rounds int           `default:"2" help:"Rounds of three turns in each call."`
+	Ramp   time.Duration `default:"5s" help:"The time over which the calls start."`
+	JSON   bool          `name:"json" help:"Print the report as JSON."`
+}
+
+func (c *benchCommand) Run(ctx context.Context) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	report, err := bench.Run(ctx, bench.Options{Executable: self, Calls: c.Calls, Rounds: c.Rounds, Ramp: c.Ramp, Progress: os.Stderr})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return json.NewEncoder(os.Stdout).Encode(report)
+	}
+	report.WriteTable(os.Stdout)
+	return nil
+}

@@ -1,0 +1,45 @@
+// Command offhook answers phone calls with voice agents.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve serveCommand `cmd:"" help:"Run a node."`
+	Demo  demoCommand  `cmd:"" help:"Run a node with a starter agent on local models."`
+	Apply applyCommand `cmd:"" help:"Create or update the resources in a YAML file, and publish its agents."`
+	Bench benchCommand `cmd:"" help:"Load a new node with calls against fake providers, and report how it does."`
+
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	if len(os.Args) == 1 {
+		os.Args = append(os.Args, "--help")
+	}
+	command := kong.Parse(&commands{},
+		kong.Name("offhook"), kong.Description("Offhook answers phone calls with voice agents."),
+		kong.DefaultEnvars("OFFHOOK"), kong.Vars{"version": version()}, kong.BindTo(ctx, (*context.Context)(nil)))
+	if err := command.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, "offhook:", err)
+		os.Exit(1)
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
+}

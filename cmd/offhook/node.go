@@ -1,0 +1,201 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"offhook/agent/provider/local"
+	"offhook/agent/registry"
+	"offhook/api"
+	"offhook/call"
+	"offhook/call/jobs"
+	"offhook/configs"
+	"offhook/internal/egress"
+	"offhook/media"
+	"offhook/sip"
+	"offhook/store"
+)
+
+const (
+	keyFile = "api-key"
+	// How long a stopping node waits for requests and jobs, and then for the database.
+	finishTimeout = 5 * time.Second
+	flushTimeout  = 30 * time.Second
+)
+
+// A node is the parts of a running node, wired together.
+type node struct {
+	settings configs.Node
+	log      *slog.Logger
+	key      string
+	listener net.Listener
+	mux      *http.ServeMux
+	store    *store.Store
+	calls    *call.Manager
+	sip      *sip.Agent
+	stops    []func() // run in reverse
+}
+
+// runNode runs a node until ctx ends and its calls have drained. ready runs once it is serving.
+func runNode(ctx context.Context, settings configs.Node, ready func(*node) error) error {
+	// With fewer, a busy database makes the media clock late, even on one core.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(settings.LogLevel)); err != nil {
+		return err
+	}
+	n := &node{settings: settings, log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})), mux: http.NewServeMux()}
+	defer func() {
+		for _, stop := range slices.Backward(n.stops) {
+			stop()
+		}
+	}()
+	for _, start := range []func(context.Context) error{n.listen, n.openStore, n.startCalls, n.startSIP, n.serveHTTP} {
+		if err := start(ctx); err != nil {
+			return err
+		}
+	}
+	n.log.Info("ready", "http", n.url(), "sip", n.sip.Addr(), "voice_detector", media.Detector(), "version", version())
+	err := ready(n)
+	if ctx.Err() != nil {
+		err = nil // it was only interrupted
+	}
+	if err == nil {
+		<-ctx.Done()
+	}
+	n.log.Info("stopping once the live calls have ended; a second signal stops at once", "timeout", settings.DrainTimeout)
+	within(settings.DrainTimeout, n.calls.Drain)()
+	return err
+}
+
+// within gives a stop its time limit.
+func within(limit time.Duration, stop func(context.Context)) func() {
+	return func() {
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
+		defer cancel()
+		stop(ctx)
+	}
+}
+
+func (n *node) listen(ctx context.Context) (err error) {
+	if n.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", string(n.settings.HTTP)); err != nil {
+		return fmt.Errorf("cannot serve HTTP; stop what is using the port, or choose another with --http: %w", err)
+	}
+	n.stops = append(n.stops, func() { n.listener.Close() })
+	return nil
+}
+
+func (n *node) openStore(ctx context.Context) (err error) {
+	s := n.settings
+	if n.store, err = store.Open(ctx, store.Options{DataDir: s.DataDir, Database: s.Database, SecretKey: s.SecretKey, Log: n.log}); err != nil {
+		return err
+	}
+	n.stops = append(n.stops, within(flushTimeout, func(ctx context.Context) {
+		if err := n.store.Close(ctx); err != nil {
+			n.log.Error("stopped without the database", "error", err)
+		}
+	}))
+	if n.key = strings.TrimSpace(s.APIKey); n.key == "" {
+		path := filepath.Join(s.DataDir, keyFile)
+		if n.key, err = store.KeptValue(path, "ohk_"+rand.Text()); err != nil {
+			return err
+		}
+		n.log.Info("the API key is in a file; OFFHOOK_API_KEY replaces it", "path", path)
+	}
+	return n.store.Catalog.SetNodeKey(ctx, n.key)
+}
+
+func (n *node) startCalls(ctx context.Context) error {
+	var private []netip.Prefix
+	for _, allowed := range n.settings.AllowPrivate {
+		private = append(private, netip.Prefix(allowed))
+	}
+	clients := egress.NewClients(configs.DefaultTenant, private)
+	engine := local.New(local.Options{Dir: n.settings.ModelsDir, Progress: os.Stderr, Log: n.log})
+	n.stops = append(n.stops, engine.Close)
+	models := registry.New(registry.Options{
+		Client: clients.For, Local: engine,
+		Provider: func(tenant, id string) *configs.Provider {
+			return store.Get[*configs.Provider](n.store.Catalog, tenant, id)
+		},
+	})
+	runner, err := jobs.Start(ctx, n.store, models, clients, n.log)
+	if err != nil {
+		return err
+	}
+	n.stops = append(n.stops, within(finishTimeout, runner.Stop))
+	n.calls, err = call.NewManager(ctx, call.Options{Store: n.store, Registry: models, Jobs: runner, Clients: clients, MaxCalls: n.settings.MaxCalls, Log: n.log})
+	return err
+}
+
+func (n *node) startSIP(context.Context) error {
+	s := n.settings
+	address, err := net.ResolveUDPAddr("udp", string(s.SIP))
+	if err != nil {
+		return fmt.Errorf("--sip: %w", err)
+	}
+	ip := cmp.Or(address.AddrPort().Addr().Unmap(), netip.IPv6Unspecified())
+	engine, err := media.NewEngine(media.Options{IP: ip, LowPort: s.RTPPorts.Low, HighPort: s.RTPPorts.High, Log: n.log})
+	if err != nil {
+		return fmt.Errorf("cannot carry audio; check --rtp-ports and --sip: %w", err)
+	}
+	n.stops = append(n.stops, engine.Close)
+	if n.sip, err = sip.Listen(sip.Options{Addr: string(s.SIP), PublicIP: s.PublicIP, Media: engine, Handler: n.calls, Log: n.log}); err != nil {
+		return err
+	}
+	n.stops = append(n.stops, n.sip.Close)
+	return nil
+}
+
+func (n *node) serveHTTP(context.Context) error {
+	api.Register(n.mux, api.Options{Store: n.store, Calls: n.calls, Version: version(), SIPHost: n.sipHost, Log: n.log})
+	server := &http.Server{Handler: n.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
+	go func() {
+		if err := server.Serve(n.listener); !errors.Is(err, http.ErrServerClosed) {
+			n.log.Error("the API has stopped", "error", err)
+		}
+	}()
+	n.stops = append(n.stops, within(finishTimeout, func(ctx context.Context) {
+		if server.Shutdown(ctx) != nil {
+			server.Close()
+		}
+	}))
+	return nil
+}
+
+// url returns where the API is, for a client on this machine.
+func (n *node) url() string {
+	return "http://" + reachable(n.listener.Addr().(*net.TCPAddr).AddrPort(), "127.0.0.1")
+}
+
+// sipHost returns where SIP is, for a client that reached the node at httpHost.
+func (n *node) sipHost(httpHost string) string {
+	address := n.sip.Addr()
+	if n.settings.PublicIP.IsValid() {
+		address = netip.AddrPortFrom(n.settings.PublicIP, address.Port())
+	}
+	return reachable(address, (&url.URL{Host: httpHost}).Hostname())
+}
+
+// reachable writes an address, with host in place of a wildcard.
+func reachable(address netip.AddrPort, host string) string {
+	if ip := address.Addr().Unmap(); !ip.IsUnspecified() {
+		host = ip.String()
+	}
+	return net.JoinHostPort(host, strconv.Itoa(int(address.Port())))
+}

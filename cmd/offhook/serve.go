@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"offhook/configs"
+	"offhook/internal/demo"
+)
+
+type serveCommand struct {
+	Config configFile `placeholder:"FILE" help:"A YAML file whose keys are these flags' names."`
+	configs.Node
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	return runNode(ctx, c.Node, func(n *node) error {
+		go n.calls.WarmAll(ctx)
+		return nil
+	})
+}
+
+type demoCommand struct{ serveCommand }
+
+func (c *demoCommand) Run(ctx context.Context) error {
+	return runNode(ctx, c.Node, func(n *node) error {
+		demo.Register(n.mux)
+		if err := demo.Provision(ctx, n.url(), n.key, os.Stdout); err != nil {
+			return err
+		}
+		starter := n.store.Catalog.Published(configs.DefaultTenant, demo.Agent, 0)
+		if problems := n.calls.Warm(ctx, starter); problems != nil {
+			return fmt.Errorf("the starter agent cannot take calls: %w", problems)
+		}
+		go n.calls.WarmAll(ctx)
+		fmt.Printf("\nReady. Dial this from a softphone on this machine; it needs no account:\n\n    sip:%s@%s\n\n", demo.Number, n.sipHost("127.0.0.1"))
+		return nil
+	})
+}

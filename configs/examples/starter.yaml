@@ -1,0 +1,35 @@
+# What `offhook demo` sets up. OFFHOOK_URL is the node's own address, where the demo serves the tool.
+providers:
+  local:
+    type: local
+
+agents:
+  starter:
+    name: Bike shop receptionist
+    config:
+      greeting: Hello, this is {{shop}}. How can I help?
+      prompt: >-
+        You answer the phone at {{shop}}, a bicycle shop. Reply in one or two short sentences.
+      default_variables:
+        shop: Riverside Bikes
+      stt: {provider: local}
+      llm: {provider: local}
+      tts: {provider: local}
+      conversation: {context: summary}
+      builtin_tools: [end_call, remember]
+      tools:
+        - name: get_opening_hours
+          description: Get the shop's opening hours.
+          method: GET
+          url: ${OFFHOOK_URL}/demo/hours
+
+trunks:
+  loopback:
+    allowed_addresses: [127.0.0.0/8, "::1"]
+    region: US
+    named_callers: true
+
+numbers:
+  "+14155550100":
+    trunk_id: loopback
+    agent_id: starter

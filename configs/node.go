@@ -1,0 +1,65 @@
+package configs
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Node is a node's settings. Each is a flag, an OFFHOOK_* variable and a key of the config file.
+type Node struct {
+	DataDir      string        `default:"offhook-data" type:"path" placeholder:"DIR" help:"Where the node keeps its database and keys."`
+	Database     string        `placeholder:"URL" help:"A PostgreSQL URL. By default, SQLite in the data directory."`
+	HTTP         Address       `name:"http" default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address of the API."`
+	SIP          Address       `name:"sip" default:"127.0.0.1:5060" placeholder:"ADDR" help:"The address of SIP, over UDP and TCP."`
+	RTPPorts     PortRange     `name:"rtp-ports" default:"20000-29999" placeholder:"LOW-HIGH" help:"UDP ports for audio, two a call."`
+	PublicIP     netip.Addr    `name:"public-ip" placeholder:"IP" help:"The address that peers reach this node at, if it is behind NAT."`
+	MaxCalls     int           `placeholder:"N" help:"Refuse calls beyond this many at once."`
+	DrainTimeout time.Duration `default:"10m" help:"How long calls may go on after SIGTERM."`
+	APIKey       string        `name:"api-key" placeholder:"KEY" help:"The default tenant's key. Without it, the first start makes one."`
+	SecretKey    string        `placeholder:"KEY" help:"Encrypts stored secrets. Without it, the first start makes one."`
+	AllowPrivate []Range       `placeholder:"CIDR" help:"Private addresses that tenants other than the default one may reach."`
+	ModelsDir    string        `type:"path" placeholder:"DIR" help:"Where local models are kept. By default, the user's cache."`
+	LogLevel     string        `default:"info" enum:"debug,info,warn,error" help:"One of debug, info, warn and error."`
+}
+
+// An Address is a host and port to listen on.
+type Address string
+
+// UnmarshalText checks the address.
+func (a *Address) UnmarshalText(text []byte) error {
+	address := strings.TrimSpace(string(text))
+	_, port, err := net.SplitHostPort(address)
+	if _, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil {
+		return fmt.Errorf("%q is not an address; write it as HOST:PORT, such as 127.0.0.1:5060 or 0.0.0.0:5060", text)
+	}
+	*a = Address(address)
+	return nil
+}
+
+// A PortRange includes both its ends.
+type PortRange struct{ Low, High int }
+
+// UnmarshalText reads LOW-HIGH.
+func (r *PortRange) UnmarshalText(text []byte) error {
+	low, high, _ := strings.Cut(string(text), "-")
+	r.Low, _ = strconv.Atoi(strings.TrimSpace(low))
+	r.High, _ = strconv.Atoi(strings.TrimSpace(high))
+	if r.Low < 1 || r.High <= r.Low || r.High > 65535 {
+		return fmt.Errorf("%q is not a range of ports; write it as LOW-HIGH, such as 20000-29999", text)
+	}
+	return nil
+}
+
+// A Range is an IP address or a CIDR range.
+type Range netip.Prefix
+
+// UnmarshalText reads either.
+func (r *Range) UnmarshalText(text []byte) error {
+	prefix, err := ParseRange(string(text))
+	*r = Range(prefix)
+	return err
+}

@@ -1,0 +1,171 @@
+package apply
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"offhook/configs"
+	"offhook/internal/client"
+	"offhook/internal/yamlfile"
+)
+
+// Options say how a file is applied.
+type Options struct {
+	DryRun      bool // only show the difference
+	OnlyMissing bool // leave what exists as it is
+	Out         io.Writer
+}
+
+// A change is what applying one item does.
+type change struct {
+	item
+	before, after gjson.Result
+}
+
+func (c change) writes() bool {
+	return c.before.Get("updated_at").Str != c.after.Get("updated_at").Str
+}
+
+// Run checks every resource of a file, and only then writes those that differ and publishes its agents.
+func Run(ctx context.Context, api *client.Client, file yamlfile.Value, options Options) error {
+	items, err := readItems(file)
+	if err != nil {
+		return err
+	}
+	changes, err := plan(ctx, api, items, options.OnlyMissing)
+	if err != nil {
+		return err
+	}
+	unchanged := 0
+	for group := range byKind(changes) {
+		for _, c := range group {
+			if !c.writes() {
+				unchanged++
+			} else if err := c.write(ctx, api, options); err != nil {
+				return err
+			}
+		}
+		// All drafts come first, because agents that hand off to each other need each other.
+		for _, c := range group {
+			if c.after.Get("unpublished_changes").Bool() {
+				if err := c.publish(ctx, api, options); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if unchanged > 0 {
+		fmt.Fprintf(options.Out, "%d unchanged\n", unchanged)
+	}
+	return nil
+}
+
+func byKind(changes []change) func(func([]change) bool) {
+	return func(yield func([]change) bool) {
+		for _, kind := range order {
+			if !yield(slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.kind != kind })) {
+				return
+			}
+		}
+	}
+}
+
+func plan(ctx context.Context, api *client.Client, items []item, onlyMissing bool) (changes []change, err error) {
+	var refusals []error
+	stored := map[configs.Kind]map[string]gjson.Result{}
+	for _, it := range items {
+		if stored[it.kind] == nil {
+			if stored[it.kind], err = list(ctx, api, it); err != nil {
+				return nil, err
+			}
+		}
+		before := stored[it.kind][it.id]
+		if onlyMissing && before.Exists() && (it.kind != configs.Agents || before.Get("published_version").Exists()) {
+			continue
+		}
+		var after json.RawMessage
+		err := api.Do(ctx, http.MethodPut, it.path()+"?dry_run=true", it.body, &after)
+		if _, refused := errors.AsType[*client.Problem](err); refused {
+			refusals = append(refusals, it.explain(err))
+		} else if err != nil {
+			return nil, err
+		}
+		changes = append(changes, change{it, before, gjson.ParseBytes(after)})
+	}
+	if refusals != nil {
+		return nil, errors.Join(append(refusals[:min(len(refusals), 20)], errors.New("nothing was changed"))...)
+	}
+	return changes, nil
+}
+
+// list returns the stored resources of an item's kind, by id.
+func list(ctx context.Context, api *client.Client, it item) (map[string]gjson.Result, error) {
+	stored := map[string]gjson.Result{}
+	var body json.RawMessage
+	if it.kind == configs.Admissions {
+		err := api.Do(ctx, http.MethodGet, it.path(), nil, &body)
+		if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusNotFound {
+			return stored, nil
+		}
+		stored[it.id] = gjson.ParseBytes(body)
+		return stored, err
+	}
+	for cursor := ""; ; {
+		if err := api.Do(ctx, http.MethodGet, "/v1/"+string(it.kind)+"?limit=1000&cursor="+url.QueryEscape(cursor), nil, &body); err != nil {
+			return nil, err
+		}
+		page := gjson.ParseBytes(body)
+		for _, resource := range page.Get("items").Array() {
+			stored[resource.Get("id").Str] = resource
+		}
+		if cursor = page.Get("next_cursor").Str; cursor == "" {
+			return stored, nil
+		}
+	}
+}
+
+func (c change) write(ctx context.Context, api *client.Client, options Options) error {
+	verb := "create"
+	if c.before.Exists() {
+		verb = "update"
+	}
+	if options.DryRun {
+		fmt.Fprintf(options.Out, "would %s %s\n", verb, c.item)
+		if c.before.Exists() {
+			writeDifference(options.Out, c.before, c.after)
+		}
+		return nil
+	}
+	if err := api.Do(ctx, http.MethodPut, c.path(), c.body, nil); err != nil {
+		return c.explain(err)
+	}
+	fmt.Fprintf(options.Out, "%sd %s\n", verb, c.item)
+	return nil
+}
+
+func (c change) publish(ctx context.Context, api *client.Client, options Options) error {
+	if options.DryRun {
+		fmt.Fprintf(options.Out, "would publish %s\n", c.item)
+		return nil
+	}
+	var published struct {
+		Version  int               `json:"version"`
+		Warnings []configs.Problem `json:"warnings"`
+	}
+	if err := api.Do(ctx, http.MethodPost, c.path()+"/publish", nil, &published); err != nil {
+		return c.explain(err)
+	}
+	fmt.Fprintf(options.Out, "published %s as version %d\n", c.item, published.Version)
+	for _, warning := range published.Warnings {
+		fmt.Fprintln(options.Out, "warning:", c.source.At(warning.Field).Errorf("%s: %s", warning.Field, warning.Message))
+	}
+	return nil
+}

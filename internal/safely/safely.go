@@ -1,0 +1,23 @@
+// Package safely keeps one call's panic from ending the process.
+package safely
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+)
+
+// ErrPanic is a bug in the node.
+var ErrPanic = errors.New("internal error")
+
+// Run returns work's error, or ErrPanic once it has logged a panic.
+func Run(log *slog.Logger, work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Error("panic; please report it", "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("%w: %v", ErrPanic, cause)
+		}
+	}()
+	return work()
+}

@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// EraseCall deletes a call with all that was made from it. A stranger's contact goes with it.
+func (s *Store) EraseCall(ctx context.Context, tenant, id string) error {
+	return s.erase(ctx, func(ctx context.Context, tx Tx) error {
+		call, err := tx.CallSummary(ctx, tenant, id)
+		if err != nil {
+			return err
+		}
+		if err := tx.eraseCalls(ctx, `tenant_id = $1 AND id = $2`, tenant, id); err != nil {
+			return err
+		}
+		return tx.run(ctx, `DELETE FROM contacts WHERE id = $1 AND their_number = '' AND contact_key = ''`, call.ContactID)
+	})
+}
+
+// EraseContact deletes a contact and every call of theirs.
+func (s *Store) EraseContact(ctx context.Context, tenant, id string) error {
+	return s.erase(ctx, func(ctx context.Context, tx Tx) error {
+		if _, err := tx.Contact(ctx, tenant, id); err != nil {
+			return err
+		}
+		if err := tx.eraseCalls(ctx, `tenant_id = $1 AND contact_id = $2`, tenant, id); err != nil {
+			return err
+		}
+		return tx.run(ctx, `DELETE FROM contacts WHERE id = $1`, id)
+	})
+}
+
+func (tx Tx) eraseCalls(ctx context.Context, where string, args ...any) error {
+	erased := ` IN (SELECT id FROM calls WHERE ` + where + `)`
+	for _, statement := range []string{
+		`DELETE FROM river_job WHERE args ->> 'call_id'` + erased,
+		`DELETE FROM deliveries WHERE call_id` + erased,
+		`DELETE FROM idempotency_keys WHERE call_id` + erased,
+		`DELETE FROM entries WHERE call_id` + erased,
+		`DELETE FROM calls WHERE ` + where,
+	} {
+		if err := tx.run(ctx, statement, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// erase runs a deletion after all that is queued, and then empties SQLite's log, which would
+// keep the old pages.
+func (s *Store) erase(ctx context.Context, deletion Change) error {
+	if err := s.Queue.Sync(ctx); err != nil {
+		return err
+	}
+	if err := s.Write(ctx, deletion); err != nil || s.postgres {
+		return err
+	}
+	var busy, pages, moved int
+	if err := s.write.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &pages, &moved); err != nil {
+		return err
+	}
+	if busy != 0 {
+		return errors.New("it is deleted, but another program is reading the database, so a copy stays in its log until the next erasure or restart")
+	}
+	return nil
+}

@@ -1,0 +1,214 @@
+// Package store keeps a node's data in SQLite or PostgreSQL, with one set of queries for both.
+// Calls never wait on it: they read configuration from the Catalog in memory, and write through
+// the Queue.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+	_ "github.com/jackc/pgx/v5/stdlib" // the PostgreSQL driver
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
+	_ "modernc.org/sqlite" // the SQLite driver
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Errors that callers tell apart.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrConflict = errors.New("conflict")
+)
+
+// Options say where a store is.
+type Options struct {
+	DataDir   string
+	Database  string // a PostgreSQL URL, or empty for SQLite
+	SecretKey string // empty for the one in DataDir
+	Log       *slog.Logger
+}
+
+// A Store is an open database.
+type Store struct {
+	Reader
+	Catalog *Catalog
+	Queue   *Queue
+	// Node names this data directory's node, the same at every start.
+	Node string
+
+	read, write *sql.DB
+	postgres    bool
+	lock        *flock.Flock
+}
+
+// Open opens the store, creating and migrating it as needed.
+func Open(ctx context.Context, options Options) (_ *Store, err error) {
+	s := &Store{postgres: options.Database != ""}
+	defer func() {
+		if err != nil {
+			s.release()
+		}
+	}()
+	if s.lock, err = lockDir(options.DataDir); err != nil {
+		return nil, err
+	}
+	if s.Node, err = nodeID(options.DataDir); err != nil {
+		return nil, err
+	}
+	if err := s.connect(ctx, options); err != nil {
+		return nil, err
+	}
+	if err := s.migrate(ctx); err != nil {
+		return nil, fmt.Errorf("preparing the database: %w", err)
+	}
+	s.Reader = Reader{s.read}
+	sealer, err := newSealer(options)
+	if err != nil {
+		return nil, err
+	}
+	if s.Catalog, err = loadCatalog(ctx, s, sealer); err != nil {
+		return nil, err
+	}
+	s.Queue = startQueue(s.Write, options.Log)
+	return s, nil
+}
+
+func (s *Store) connect(ctx context.Context, options Options) (err error) {
+	if s.postgres {
+		if !strings.HasPrefix(options.Database, "postgres://") && !strings.HasPrefix(options.Database, "postgresql://") {
+			return errors.New("--database must be a URL such as postgres://user:password@host/name; leave it out for SQLite")
+		}
+		if s.write, err = sql.Open("pgx", options.Database); err == nil {
+			s.read = s.write
+			s.write.SetMaxOpenConns(16)
+			s.write.SetMaxIdleConns(16)
+			err = s.write.PingContext(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot reach PostgreSQL; check --database and that the server is up: %w", err)
+		}
+		return nil
+	}
+	// secure_delete overwrites what is erased. In WAL mode, NORMAL never corrupts the file.
+	file := url.URL{Scheme: "file", OmitHost: true, Path: filepath.Join(options.DataDir, "offhook.db"), RawQuery: "_pragma=busy_timeout(10000)"}
+	if s.write, err = sql.Open("sqlite", file.String()+"&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=secure_delete(ON)&_txlock=immediate"); err != nil {
+		return err
+	}
+	s.write.SetMaxOpenConns(1)
+	if s.read, err = sql.Open("sqlite", file.String()+"&_pragma=query_only(ON)"); err != nil {
+		return err
+	}
+	s.read.SetMaxOpenConns(4)
+	s.read.SetMaxIdleConns(4)
+	return nil
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	dialect := goose.DialectSQLite3
+	if s.postgres {
+		dialect = goose.DialectPostgres
+		unlock, err := s.lockMigrations(ctx)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	schema, err := goose.NewProvider(dialect, s.write, files)
+	if err != nil {
+		return err
+	}
+	if _, err := schema.Up(ctx); err != nil {
+		return err
+	}
+	jobs, err := rivermigrate.New(s.JobDriver(), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	_, err = jobs.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	return err
+}
+
+// lockMigrations keeps nodes that start together from migrating at once.
+func (s *Store) lockMigrations(ctx context.Context) (unlock func(), err error) {
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 600))
+	if err != nil {
+		return nil, err
+	}
+	conn, err := s.write.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := locker.SessionLock(ctx, conn); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return func() {
+		_ = locker.SessionUnlock(ctx, conn) // it fails only with the session, which frees the lock
+		conn.Close()
+	}, nil
+}
+
+// JobDriver lets River keep its jobs in this database.
+func (s *Store) JobDriver() riverdriver.Driver[*sql.Tx] {
+	if s.postgres {
+		return riverdatabasesql.New(s.write)
+	}
+	return riversqlite.New(s.write)
+}
+
+// A Tx is a transaction that writes.
+type Tx struct {
+	Reader
+	SQL *sql.Tx
+
+	postgres bool
+}
+
+// Write runs change in a transaction, and waits for it. Calls use the Queue.
+func (s *Store) Write(ctx context.Context, change Change) error {
+	tx, err := s.write.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	if err := change(ctx, Tx{Reader{tx}, tx, s.postgres}); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// Close writes what is queued, for as long as ctx allows, and closes the database.
+func (s *Store) Close(ctx context.Context) error {
+	err := s.Queue.close(ctx)
+	s.release()
+	return err
+}
+
+func (s *Store) release() {
+	for _, db := range []*sql.DB{s.read, s.write} {
+		if db != nil {
+			db.Close()
+		}
+	}
+	if s.lock != nil {
+		s.lock.Close()
+	}
+}
