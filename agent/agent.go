@@ -52,7 +52,7 @@ type Result struct {
 type Exit struct {
 	Reason  record.EndReason
 	Detail  string
-	Handoff *configs.Handoff
+	Handoff *configs.HandoffSettings
 	Summary string // for the handoff's target
 }
 

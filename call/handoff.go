@@ -18,7 +18,7 @@ const maxHandoffs = 20
 var summaryParameters = json.RawMessage(`{"type":"object","properties":{"summary":{"type":"string",` +
 	`"description":"What the next agent needs to know: who the caller is, what they want, and what has been done."}},"required":["summary"]}`)
 
-func (c *Call) handoffTool(handoff *configs.Handoff) tool {
+func (c *Call) handoffTool(handoff *configs.HandoffSettings) tool {
 	spec := record.ToolSpec{Name: handoff.ToolName(), Description: handoff.Description, Parameters: configs.NoParameters}
 	if handoff.Context == configs.Summary {
 		spec.Parameters = summaryParameters
@@ -37,7 +37,7 @@ func (c *Call) handoffTool(handoff *configs.Handoff) tool {
 	}}
 }
 
-func (c *Call) handoffTarget(handoff configs.Handoff) (*configs.Version, agent.Lineup, error) {
+func (c *Call) handoffTarget(handoff configs.HandoffSettings) (*configs.Version, agent.Lineup, error) {
 	target := c.m.catalog.Published(c.tenant, handoff.AgentID, 0)
 	switch {
 	case len(c.record.Handoffs) >= maxHandoffs:
@@ -49,7 +49,7 @@ func (c *Call) handoffTarget(handoff configs.Handoff) (*configs.Version, agent.L
 	return target, lineup, err
 }
 
-func (c *Call) handOff(handoff configs.Handoff, summary string) error {
+func (c *Call) handOff(handoff configs.HandoffSettings, summary string) error {
 	target, lineup, err := c.handoffTarget(handoff)
 	if err != nil {
 		return err

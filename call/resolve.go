@@ -60,7 +60,7 @@ func (c *Call) resolve(v *configs.Version) {
 	c.record.Prompt, c.record.Context = c.render(v.Config.Prompt), c.history.Context()
 }
 
-func (c *Call) recall(settings configs.Conversation) error {
+func (c *Call) recall(settings configs.ConversationSettings) error {
 	ctx, cancel := context.WithTimeout(c.ctx, recallPatience)
 	defer cancel()
 	// A caller who rings straight back may be ahead of the queue.

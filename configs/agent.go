@@ -36,25 +36,25 @@ const (
 
 // AgentConfig is all that decides how an agent behaves.
 type AgentConfig struct {
-	Channel          string            `json:"channel,omitempty" enum:"voice,text" doc:"voice by default."`
-	Prompt           string            `json:"prompt,omitempty" doc:"The model's instructions: a template."`
-	Greeting         string            `json:"greeting,omitempty" maxLength:"2000" doc:"A template. With none, the agent waits for the caller."`
-	DefaultVariables map[string]string `json:"default_variables,omitempty"`
-	Language         string            `json:"language,omitempty" doc:"BCP 47; en by default."`
-	STT              *Engines          `json:"stt,omitempty" doc:"Speech recognition."`
-	LLM              *Engines          `json:"llm,omitempty" doc:"The language model."`
-	TTS              *Engines          `json:"tts,omitempty" doc:"The voice."`
-	Tools            []Tool            `json:"tools,omitempty" maxItems:"128"`
-	MCPServers       []MCPServer       `json:"mcp_servers,omitempty" maxItems:"16"`
-	BuiltinTools     []string          `json:"builtin_tools,omitzero" enum:"end_call,remember" uniqueItems:"true" doc:"By default, end_call for a voice agent."`
-	Handoffs         []Handoff         `json:"handoffs,omitempty" maxItems:"32"`
-	Conversation     Conversation      `json:"conversation,omitzero"`
-	Analysis         Analysis          `json:"analysis,omitzero"`
-	TurnHandling     TurnHandling      `json:"turn_handling,omitzero"`
-	RepeatMessage    string            `json:"repeat_message,omitempty" maxLength:"500" doc:"Said when the caller spoke but no words were recognised."`
-	ErrorMessage     string            `json:"error_message,omitempty" maxLength:"500" doc:"Said when a reply fails and the caller can try again."`
-	FailureMessage   string            `json:"failure_message,omitempty" maxLength:"500" doc:"Said before a call is ended because a provider is down."`
-	MaxDuration      int               `json:"max_duration_seconds,omitempty" minimum:"1" maximum:"604800" doc:"The longest call; 4 hours by default."`
+	Channel          string               `json:"channel,omitempty" enum:"voice,text" doc:"voice by default."`
+	Prompt           string               `json:"prompt,omitempty" doc:"The model's instructions: a template."`
+	Greeting         string               `json:"greeting,omitempty" maxLength:"2000" doc:"A template. With none, the agent waits for the caller."`
+	DefaultVariables map[string]string    `json:"default_variables,omitempty"`
+	Language         string               `json:"language,omitempty" doc:"BCP 47; en by default."`
+	STT              *Engines             `json:"stt,omitempty" doc:"Speech recognition."`
+	LLM              *Engines             `json:"llm,omitempty" doc:"The language model."`
+	TTS              *Engines             `json:"tts,omitempty" doc:"The voice."`
+	Tools            []Tool               `json:"tools,omitempty" maxItems:"128"`
+	MCPServers       []MCPServer          `json:"mcp_servers,omitempty" maxItems:"16"`
+	BuiltinTools     []string             `json:"builtin_tools,omitzero" enum:"end_call,remember" uniqueItems:"true" doc:"By default, end_call for a voice agent."`
+	Handoffs         []HandoffSettings    `json:"handoffs,omitempty" maxItems:"32"`
+	Conversation     ConversationSettings `json:"conversation,omitzero"`
+	Analysis         AnalysisSettings     `json:"analysis,omitzero"`
+	TurnHandling     TurnHandling         `json:"turn_handling,omitzero"`
+	RepeatMessage    string               `json:"repeat_message,omitempty" maxLength:"500" doc:"Said when the caller spoke but no words were recognised."`
+	ErrorMessage     string               `json:"error_message,omitempty" maxLength:"500" doc:"Said when a reply fails and the caller can try again."`
+	FailureMessage   string               `json:"failure_message,omitempty" maxLength:"500" doc:"Said before a call is ended because a provider is down."`
+	MaxDuration      int                  `json:"max_duration_seconds,omitempty" minimum:"1" maximum:"604800" doc:"The longest call; 4 hours by default."`
 }
 
 // An Engine is a provider's model for one stage.

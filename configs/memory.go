@@ -13,15 +13,15 @@ const (
 	Transcript = "transcript"
 )
 
-// Conversation says what a call knows of earlier calls with the same person.
-type Conversation struct {
+// ConversationSettings says what a call knows of earlier calls with the same person.
+type ConversationSettings struct {
 	Context            string `json:"context,omitempty" enum:"none,summary,transcript" doc:"none by default. A text agent is always transcript."`
 	SummaryLimit       *int   `json:"summary_limit,omitempty" minimum:"1" doc:"How many of the newest calls a summary keeps; all by default."`
 	InitializeUserdata *bool  `json:"initialize_userdata,omitempty" doc:"Start from the contact's userdata; true by default."`
 }
 
-// Analysis says what a model works out after each voice call.
-type Analysis struct {
+// AnalysisSettings says what a model works out after each voice call.
+type AnalysisSettings struct {
 	Enabled *bool           `json:"enabled,omitempty" doc:"true by default."`
 	Summary *bool           `json:"summary,omitempty" doc:"true by default."`
 	Outcome *Outcome        `json:"outcome,omitempty"`
@@ -42,12 +42,12 @@ type AnalysisField struct {
 }
 
 // Wanted reports whether there is anything to work out.
-func (a Analysis) Wanted() bool {
+func (a AnalysisSettings) Wanted() bool {
 	return *a.Enabled && (*a.Summary || a.Outcome != nil || len(a.Fields) > 0)
 }
 
-// A Handoff lets the model pass the call to another agent.
-type Handoff struct {
+// HandoffSettings lets the model pass the call to another agent.
+type HandoffSettings struct {
 	Name        string `json:"name" doc:"It becomes the tool handoff_to_<name>."`
 	AgentID     string `json:"agent_id"`
 	Description string `json:"description,omitempty" doc:"Tells the model when to use it."`
@@ -56,7 +56,7 @@ type Handoff struct {
 }
 
 // ToolName is what the model calls the handoff.
-func (h Handoff) ToolName() string { return "handoff_to_" + h.Name }
+func (h HandoffSettings) ToolName() string { return "handoff_to_" + h.Name }
 
 func (c *AgentConfig) checkMemory(p *Problems) {
 	orDefault(&c.Conversation.Context, None)

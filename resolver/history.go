@@ -22,7 +22,7 @@ type History struct {
 }
 
 // NewHistory returns the history of a call that starts after past ones, oldest first.
-func NewHistory(settings configs.Conversation, past []record.PastCall) *History {
+func NewHistory(settings configs.ConversationSettings, past []record.PastCall) *History {
 	h := &History{mode: settings.Context}
 	for _, call := range past {
 		if h.mode == configs.Transcript && len(call.Timeline) > 0 || h.mode == configs.Summary && worthTelling(call) {
@@ -113,7 +113,7 @@ func (h *History) Shorten(share float64, timeline []record.Entry) bool {
 }
 
 // HandOff returns the history that a handoff's target starts from.
-func (h *History) HandOff(handoff configs.Handoff, summary string, timeline []record.Entry) *History {
+func (h *History) HandOff(handoff configs.HandoffSettings, summary string, timeline []record.Entry) *History {
 	next := *h
 	next.note = "Another agent has just handed this call over to you."
 	if handoff.Context == configs.Transcript {

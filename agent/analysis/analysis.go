@@ -95,7 +95,7 @@ func instructions(config *configs.AgentConfig) string {
 }
 
 // schemaOf follows the rules of strict structured output: every member required, and no others.
-func schemaOf(settings configs.Analysis) *jsonschema.Schema {
+func schemaOf(settings configs.AnalysisSettings) *jsonschema.Schema {
 	object := func() *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
 	}
@@ -118,7 +118,7 @@ func schemaOf(settings configs.Analysis) *jsonschema.Schema {
 }
 
 // read takes the object out of an answer, which may have prose or a code fence around it.
-func read(settings configs.Analysis, answer string) (record.Analysis, error) {
+func read(settings configs.AnalysisSettings, answer string) (record.Analysis, error) {
 	var raw json.RawMessage
 	if err := json.NewDecoder(strings.NewReader(answer[max(strings.IndexByte(answer, '{'), 0):])).Decode(&raw); err != nil || raw[0] != '{' {
 		return record.Analysis{}, errUnreadable
