@@ -14,7 +14,7 @@ var markup = []struct {
 	{"[", regexp.MustCompile(`!?\[([^\]]*)\]\([^)]*\)`), "$1"},
 	{"<", regexp.MustCompile(`</?[a-zA-Z][\w:-]*(\s[^<>]*)?/?>`), " "},
 	{"#>-*+•", regexp.MustCompile(`^\s*(#{1,6}|>|[-*+•])\s+`), ""},
-	{"*", regexp.MustCompile(`\*{2,}|\B\*(\pL)|([\pL.,!?])\*\B`), "$1$2"},
+	{"*", regexp.MustCompile(`\*{2,}|\*(\pL)|([\pL.,!?])\*+`), "$1$2"},
 	{"_", regexp.MustCompile(`\b_+|_+\b`), ""},
 	{"`~|", regexp.MustCompile("`+|~~|\\|"), ""},
 }
