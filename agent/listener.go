@@ -5,20 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
 	"offhook/agent/provider"
 	"offhook/agent/turn"
 	"offhook/internal/audio"
+	"offhook/internal/safely"
 )
 
 const (
 	sendEvery = 100 * time.Millisecond // a write for each packet would cost three times the CPU
 	preRoll   = 500 * time.Millisecond // speech starts before it is detected
 	maxReplay = 30 * time.Second
-	// A recogniser that has been failing for this long is given up.
-	outage = 4 * time.Second
+	// A recogniser that has been failing for this long, and this often, is given up.
+	outage      = 4 * time.Second
+	minAttempts = 3
 )
 
 // A listener is the agent's ear. It feeds the recogniser, keeps the audio of the open turn so
@@ -27,6 +30,7 @@ type listener struct {
 	recognizer provider.Recognizer
 	format     audio.Format
 	language   string
+	log        *slog.Logger
 	events     chan turn.Event // a Words event is only a sign to call words
 	wake       chan struct{}
 
@@ -45,8 +49,8 @@ type timedCue struct {
 	cue provider.Cue
 }
 
-func newListener(recognizer provider.Recognizer, format audio.Format, language string) *listener {
-	return &listener{recognizer: recognizer, format: format, language: language, events: make(chan turn.Event, 32), wake: make(chan struct{}, 1)}
+func newListener(recognizer provider.Recognizer, format audio.Format, language string, log *slog.Logger) *listener {
+	return &listener{recognizer: recognizer, format: format, language: language, log: log, events: make(chan turn.Event, 32), wake: make(chan struct{}, 1)}
 }
 
 // Hear implements audio.Ear.
@@ -119,7 +123,8 @@ func (l *listener) words() (text string, settled bool) {
 func (l *listener) forget() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.heard, l.turnBegan = transcript{usedTo: l.format.Duration(l.tape.end())}, time.Time{}
+	guessed := l.heard.latest.State == provider.Partial && l.heard.latest.Text != ""
+	l.heard, l.turnBegan = transcript{usedTo: l.format.Duration(l.tape.end()), owed: guessed}, time.Time{}
 	l.cues = append(l.cues, timedCue{l.tape.end(), provider.TurnTaken})
 	if l.speaking {
 		l.speechStarts()
@@ -149,6 +154,7 @@ func (l *listener) lastWords(patience time.Duration) (text string, began time.Ti
 // run keeps a recogniser listening until ctx ends, or until that proves hopeless.
 func (l *listener) run(ctx context.Context) error {
 	var failingSince time.Time
+	attempts := 0
 	for wait := time.Duration(0); ; wait = max(2*wait, 100*time.Millisecond) {
 		select {
 		case <-time.After(wait):
@@ -160,9 +166,11 @@ func (l *listener) run(ctx context.Context) error {
 			return nil
 		}
 		if worked || failingSince.IsZero() {
-			failingSince, wait = time.Now(), 0
+			failingSince, wait, attempts = time.Now(), 0, 0
 		}
-		if errors.Is(err, provider.ErrRefused) || time.Since(failingSince)+2*wait > outage {
+		attempts++
+		hopeless := attempts >= minAttempts && time.Since(failingSince)+2*wait > outage
+		if errors.Is(err, provider.ErrRefused) || errors.Is(err, safely.ErrPanic) || hopeless {
 			return fmt.Errorf("speech recognition failed: %w", err)
 		}
 	}
@@ -177,30 +185,37 @@ func (l *listener) stream(ctx context.Context) (worked bool, err error) {
 		return false, err
 	}
 	opened, origin := time.Now(), l.rewind()
-	received := make(chan bool)
-	go func() {
-		useful := false
-		for {
-			t, err := recognition.Receive()
-			if err != nil {
-				fail(err)
-				received <- useful
-				return
+	var receiving sync.WaitGroup
+	receiving.Go(func() {
+		fail(safely.Run(l.log, func() error {
+			for {
+				t, err := recognition.Receive()
+				if err != nil {
+					return err
+				}
+				worked = worked || t.State != provider.Partial
+				t.Through += origin
+				l.add(t)
 			}
-			useful = useful || t.State != provider.Partial
-			t.Through += origin
-			l.mu.Lock()
-			l.heard.add(t)
-			l.mu.Unlock()
-			l.post(turn.Event{Kind: turn.Words})
-		}
-	}()
-	fail(l.feed(ctx, recognition))
+		}))
+	})
+	fail(safely.Run(l.log, func() error { return l.feed(ctx, recognition) }))
 	recognition.Close()
-	worked = <-received
+	receiving.Wait()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return worked || time.Since(opened) > outage && l.turnBegan.IsZero(), context.Cause(ctx)
+}
+
+func (l *listener) add(t provider.Transcript) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.heard.owed && l.turnBegan.IsZero() { // nothing has been said since, so this is a copy
+		l.heard.owed = t.State != provider.Final
+		return
+	}
+	l.heard.add(t)
+	l.post(turn.Event{Kind: turn.Words})
 }
 
 // rewind arranges for a new connection to hear the open turn from its start, and returns how far

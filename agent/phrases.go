@@ -22,7 +22,8 @@ const (
 // Phrases keeps the audio of greetings and other fixed phrases, so that they start at once and
 // can be said while their voice is down.
 type Phrases struct {
-	audio *lru.Cache[phraseKey, phraseAudio]
+	audio *lru.Cache[phraseKey, phrase]
+	owner string
 }
 
 // A voice belongs to one tenant, so its phrases do too. PCMU and PCMA share a rate, and a key.
@@ -30,6 +31,11 @@ type phraseKey struct {
 	voice          provider.Voice
 	rate           int
 	language, text string
+}
+
+type phrase struct {
+	phraseAudio
+	owner string
 }
 
 type phraseAudio struct {
@@ -47,8 +53,20 @@ type voicing struct {
 
 // NewPhrases returns an empty cache.
 func NewPhrases() *Phrases {
-	cache, _ := lru.New[phraseKey, phraseAudio](maxPhrases) // it fails only on a size below 1
-	return &Phrases{cache}
+	cache, _ := lru.New[phraseKey, phrase](maxPhrases) // it fails only on a size below 1
+	return &Phrases{audio: cache}
+}
+
+// For returns the same cache, in which what is added belongs to an owner.
+func (p *Phrases) For(owner string) *Phrases { return &Phrases{p.audio, owner} }
+
+// Forget drops an owner's phrases.
+func (p *Phrases) Forget(owner string) {
+	for _, key := range p.audio.Keys() {
+		if cached, ok := p.audio.Peek(key); ok && cached.owner == owner {
+			p.audio.Remove(key)
+		}
+	}
 }
 
 // Warm synthesises the phrases that are not cached yet.
@@ -73,10 +91,9 @@ func (p *Phrases) speak(ctx context.Context, v voicing, text string, out provide
 		if out == nil {
 			return nil
 		}
-		return out.Write(ctx, convert(cached, v.format))
+		return out.Write(ctx, convert(cached.phraseAudio, v.format))
 	}
-	var splitter speakable.Splitter
-	parts := append(splitter.Write(text), splitter.Flush())
+	parts := speakable.Split(text)
 	sentences := make(chan string, len(parts))
 	for _, part := range parts {
 		if part = speakable.Clean(part); part != "" {
@@ -88,8 +105,8 @@ func (p *Phrases) speak(ctx context.Context, v voicing, text string, out provide
 	if err := v.speech().Speak(ctx, sentences, copied); err != nil {
 		return err
 	}
-	if len(copied.data) > 0 && v.format.Duration(len(copied.data)) <= maxPhraseAudio {
-		p.audio.Add(key, phraseAudio{v.format, copied.data})
+	if ctx.Err() == nil && len(copied.data) > 0 && v.format.Duration(len(copied.data)) <= maxPhraseAudio {
+		p.audio.Add(key, phrase{phraseAudio{v.format, copied.data}, p.owner})
 	}
 	return nil
 }

@@ -14,6 +14,8 @@ import (
 // tail lets the last word leave the far end's jitter buffer before the call is ended.
 const tail = 300 * time.Millisecond
 
+var errSilent = errors.New("the reply made no sound")
+
 // A cue says what a reply is: an answer to the caller, a fixed phrase, or with neither a model's
 // turn out of the blue.
 type cue struct {
@@ -56,6 +58,9 @@ func (s *Session) perform(ctx context.Context, r *reply) error {
 	cut := err != nil && ctx.Err() != nil
 	if voiceErr := r.speaker.finish(); voiceErr != nil && ctx.Err() == nil {
 		err = errors.Join(err, voiceErr)
+	}
+	if err == nil && r.phrase == "" && r.exit == nil && r.speaker.track.Progress().Written == 0 {
+		err = errSilent
 	}
 	select {
 	case <-r.speaker.track.Done():

@@ -76,7 +76,7 @@ func Converse(ctx context.Context, o Options) *Exit {
 	defer s.leave(cancel)
 
 	s.speech = sync.OnceValue(func() provider.Speech { return s.lineup.Voice.Open(providers, s.line.Format(), s.config.Language) })
-	s.listener = newListener(s.lineup.Recognizer, s.line.Format(), s.config.Language)
+	s.listener = newListener(s.lineup.Recognizer, s.line.Format(), s.config.Language, s.log)
 	s.line.Listen(s.listener)
 	if o.Greeting != "" || o.TakesOver {
 		s.speak(ctx, cue{phrase: o.Greeting})
@@ -122,6 +122,9 @@ func (s *Session) hear(ctx context.Context, event turn.Event) {
 		event.Text, event.Settled = s.listener.words()
 	case turn.VoiceOn:
 		event.Asked = s.playing != nil && s.playing.speaker.asked()
+	case turn.VoiceOff:
+		// A recogniser that has settled the words already will say no more.
+		defer s.hear(ctx, turn.Event{Kind: turn.Words})
 	}
 	s.step(ctx, event)
 }

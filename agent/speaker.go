@@ -150,7 +150,10 @@ func (s *speaker) fill(text string) {
 func (s *speaker) say(text string) {
 	p := newPassage(s.track)
 	close(p.queue)
-	if p.phrase = p.add(text); p.phrase != "" {
+	if p.phrase = speakable.Clean(text); p.phrase != "" {
+		for _, sentence := range speakable.Split(text) {
+			p.add(sentence)
+		}
 		s.reserve(p)
 		s.enqueue(p)
 	}

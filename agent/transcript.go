@@ -17,6 +17,7 @@ type transcript struct {
 	latest   provider.Transcript
 	usedTo   time.Duration // earlier words belong to earlier turns
 	spokenTo time.Duration // where speech last stopped
+	owed     bool          // the last turn was taken on a guess, whose final copy may still come
 }
 
 func (t *transcript) add(next provider.Transcript) {
@@ -50,7 +51,7 @@ func (t *transcript) rewind(from time.Duration) {
 		kept = len(t.finals)
 	}
 	again := transcript{finals: t.finals[kept:], latest: t.latest}
-	t.finals, t.latest = t.finals[:kept], provider.Transcript{Text: again.text()}
+	t.finals, t.latest, t.owed = t.finals[:kept], provider.Transcript{Text: again.text()}, false
 }
 
 // A tape is the latest part of a call's audio.

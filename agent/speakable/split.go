@@ -11,6 +11,8 @@ const (
 	// A long sentence is cut at a comma past clauseAfter bytes, and at a space past anywhereAfter.
 	clauseAfter   = 160
 	anywhereAfter = 400
+	// lookAhead bounds the text examined after a mark, which keeps splitting linear.
+	lookAhead = 32
 
 	closers = `"'”’)]*_»」`
 )
@@ -27,9 +29,13 @@ type Splitter struct {
 // Write takes more text and returns the sentences that it completes.
 func (s *Splitter) Write(text string) (sentences []string) {
 	s.pending += text
-	for s.scanned < len(s.pending) {
+	for utf8.FullRuneInString(s.pending[s.scanned:]) {
 		r, size := utf8.DecodeRuneInString(s.pending[s.scanned:])
-		end, known := sentenceEnd(s.pending, s.scanned, r, size)
+		window := s.pending[:min(s.scanned+lookAhead, len(s.pending))]
+		end, known := sentenceEnd(window, s.scanned, r, size)
+		if !known && len(window) < len(s.pending) {
+			end, known = s.scanned+size, true
+		}
 		switch {
 		case !known:
 			return sentences
@@ -50,6 +56,13 @@ func (s *Splitter) Flush() string {
 	return rest
 }
 
+// Split cuts a whole text into sentences. The last may be empty.
+func Split(text string) []string {
+	var s Splitter
+	sentences := s.Write(text)
+	return append(sentences, s.Flush())
+}
+
 // sentenceEnd returns where a sentence ends if r, at an offset, ends it, or else 0. It reports
 // false when that depends on text that has not come yet.
 func sentenceEnd(text string, at int, r rune, size int) (end int, known bool) {
@@ -62,7 +75,7 @@ func sentenceEnd(text string, at int, r rune, size int) (end int, known bool) {
 		return end, true
 	case !strings.ContainsRune(".!?…", r) && (at < clauseAfter || !strings.ContainsRune(",;:", r)):
 		return 0, true
-	case after == "":
+	case !utf8.FullRuneInString(after):
 		return 0, false
 	case after[0] != ' ' && after[0] != '\n':
 		return 0, true // inside a number, an address or a tag
@@ -71,10 +84,10 @@ func sentenceEnd(text string, at int, r rune, size int) (end int, known bool) {
 	case isShortForm(text[:at]):
 		return 0, true
 	}
-	next, _ := utf8.DecodeRuneInString(strings.TrimLeft(after, " "))
-	if next == utf8.RuneError {
+	if after = strings.TrimLeft(after, " "); !utf8.FullRuneInString(after) {
 		return 0, false
 	}
+	next, _ := utf8.DecodeRuneInString(after)
 	if unicode.IsLower(next) || unicode.IsDigit(next) && strings.EqualFold(lastWord(text[:at]), "no") {
 		return 0, true
 	}

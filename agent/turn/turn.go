@@ -2,7 +2,10 @@
 // and what to do comes out.
 package turn
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // An Event is something that happened on the call.
 type Event struct {
@@ -64,6 +67,7 @@ const (
 	draftLead     = 500 * time.Millisecond
 	asideOver     = 300 * time.Millisecond // silence after a backchannel, before playing on
 	longestPause  = 900 * time.Millisecond // playback waits no longer than this for words
+	longestNoise  = 10 * time.Second       // nobody speaks for this long without a gap or a word
 	worthAsking   = 700 * time.Millisecond // less wordless speech than this is a cough
 	wordlessQuiet = 1200 * time.Millisecond
 	keyPause      = 2500 * time.Millisecond
@@ -88,6 +92,7 @@ type utterance struct {
 	text     string
 	settled  bool
 	asked    bool
+	cutIn    bool // it made the agent abandon a reply
 }
 
 // A Machine is one call's turn-taking.
@@ -210,7 +215,10 @@ func (m *Machine) judgeOverlap() {
 	u := m.heard
 	switch {
 	case !m.words.isAside(u.text, u.asked):
+		u.cutIn = true
 		m.interrupt()
+	case u.speaking && m.passed(u.changed.Add(longestNoise)):
+		m.resume()
 	case u.speaking && m.floor == replying:
 		m.floor = paused
 		m.do(Pause)
@@ -223,19 +231,24 @@ func (m *Machine) judgeOverlap() {
 	}
 }
 
+// wordsAreIn reports whether the caller is silent and no more words can be expected.
+func (m *Machine) wordsAreIn() bool {
+	return !m.heard.speaking && m.heard.settled || m.quietFor(m.settings.Patience)
+}
+
 // judgeTurn decides whether the caller has finished.
 func (m *Machine) judgeTurn() {
 	u := m.heard
 	if u.text != m.draft {
 		m.dropDraft()
 	}
-	if u.speaking || !u.settled && !m.quietFor(m.settings.Patience) {
+	if !m.wordsAreIn() {
 		return
 	}
 	if u.text == "" {
 		if m.quietFor(wordlessQuiet) {
 			m.heard = nil
-			if m.do(Discard); u.voiced >= worthAsking {
+			if m.do(Discard); u.voiced >= worthAsking || u.cutIn {
 				m.floor = replying
 				m.do(AskAgain)
 			}
@@ -259,10 +272,10 @@ func (m *Machine) take() {
 
 // judgeKeys ends a run of keys at # or a pause, with any words that came beside it.
 func (m *Machine) judgeKeys() {
-	if m.heard != nil && m.heard.speaking {
+	if m.heard != nil && !m.wordsAreIn() {
 		return
 	}
-	if m.keys[len(m.keys)-1] != '#' && len(m.keys) < maxKeys && !m.passed(m.lastKey.Add(keyPause)) {
+	if !slices.Contains(m.keys, '#') && len(m.keys) < maxKeys && !m.passed(m.lastKey.Add(keyPause)) {
 		return
 	}
 	text := "[keypad] " + string(m.keys)
