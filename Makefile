@@ -1,4 +1,4 @@
-.PHONY: build run test lint bench detector
+.PHONY: build run test interop lint bench bench-calls detector espeak
 
 # Flags for `make run`, such as ARGS='--sip 127.0.0.1:5070'.
 ARGS ?=
@@ -6,19 +6,30 @@ ARGS ?=
 build: detector
 	go build -o bin/offhook ./cmd/offhook
 
-run: build
+run: build espeak
 	bin/offhook demo $(ARGS)
 
 test: detector
 	go test ./...
 
+# Calls from other people's programs, and the real local models. .ci/run installs what they need.
+interop: detector espeak
+	OFFHOOK_TEST_MODELS=1 go test -p 1 -timeout 20m -tags interop -run Interop ./e2e
+	OFFHOOK_TEST_MODELS=1 go test -p 1 -timeout 20m ./agent/provider/local/...
+
 lint:
 	go vet -tags interop ./...
 	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run
 
-bench: build
+bench: bench-calls bench-store
+
+bench-calls: build
 	bin/offhook bench
 
 # The voice detector's weights, which the binary embeds.
 detector:
 	go run ./media/vad/fetch
+
+# The local voice needs it. Where it cannot be installed without asking, the node names the command.
+espeak:
+	@command -v espeak-ng >/dev/null || scripts/install-espeak || true

@@ -84,7 +84,7 @@ var (
 		Description: "Hang up. Use it only when the caller has said goodbye or needs nothing more.",
 	}
 	rememberSpec = record.ToolSpec{
-		Name: configs.Remember, Description: "Save one fact about the caller, such as their name, for later calls.",
+		Name: configs.Remember, Description: `Save one fact about the caller for later calls, as when they say "My name is Sam.", "Call me Alex." or "Please remember that I live in York."`,
 		Parameters: json.RawMessage(`{"type":"object","properties":{"key":{"type":"string","description":"A short label, such as name."},` +
 			`"value":{"type":"string"}},"required":["key","value"]}`),
 	}

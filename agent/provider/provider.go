@@ -92,7 +92,7 @@ type Completion struct {
 	InputTokens, OutputTokens int
 }
 
-// A Voice turns text into speech.
+// A Voice turns text into speech. It is a pointer, by which its cached phrases are found.
 type Voice interface {
 	// Open readies the voice for one call, until ctx ends. It does not wait for the network.
 	Open(ctx context.Context, format audio.Format, language string) Speech

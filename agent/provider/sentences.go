@@ -18,7 +18,7 @@ var errSynthesizerStalled = fmt.Errorf("the voice made no audio for %v; check it
 
 // Sentences makes a Voice that synthesises one sentence after another. An Output takes audio well
 // ahead of playback, so each sentence is made while the one before it plays.
-func Sentences(synthesizer Synthesizer) Voice { return sentenceVoice{synthesizer: synthesizer} }
+func Sentences(synthesizer Synthesizer) Voice { return &sentenceVoice{synthesizer: synthesizer} }
 
 type sentenceVoice struct {
 	synthesizer Synthesizer

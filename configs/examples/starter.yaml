@@ -9,7 +9,8 @@ agents:
     config:
       greeting: Hello, this is {{shop}}. How can I help?
       prompt: >-
-        You answer the phone at {{shop}}, a bicycle shop. Reply in one or two short sentences.
+        You are the receptionist at {{shop}}, a bicycle shop, on the phone.
+        Answer in one short sentence.
       default_variables:
         shop: Riverside Bikes
       stt: {provider: local}
@@ -19,7 +20,10 @@ agents:
       builtin_tools: [end_call, remember]
       tools:
         - name: get_opening_hours
-          description: Get the shop's opening hours.
+          # The small local model picks a tool by the examples that its description quotes.
+          description: >-
+            Look up the opening hours. Use it for questions like "When are you open?",
+            "Do you close early on Sunday?" or "What are your hours today?"
           method: GET
           url: ${OFFHOOK_URL}/demo/hours
 

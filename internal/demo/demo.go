@@ -22,7 +22,7 @@ const (
 func Register(mux *http.ServeMux) {
 	mux.HandleFunc("GET /demo/hours", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		io.WriteString(w, `{"opening_hours":"Monday to Saturday, from 9 in the morning to 6 in the evening. Closed on Sunday."}`)
+		io.WriteString(w, `"We are open from nine to six, Monday to Saturday, and closed on Sunday."`)
 	})
 }
 
