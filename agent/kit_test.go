@@ -86,7 +86,9 @@ func play(t *testing.T, test func(s *scene)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &scene{t: t, left: make(chan struct{})}
 		config := &configs.AgentConfig{RepeatMessage: "Pardon?", ErrorMessage: "Oops.", FailureMessage: "Call later."}
-		config.Check()
+		if problems := config.Check(); len(problems) > 0 {
+			t.Fatal(problems)
+		}
 		s.Options = Options{
 			Config: config, Line: s, Conversation: s, Phrases: NewPhrases(), Log: slog.New(slog.DiscardHandler),
 			Lineup: Lineup{Recognizer: recognizer{s}, Model: s, Voice: s, RecognizerPatience: 2 * time.Second, ModelPatience: 3 * time.Second},
