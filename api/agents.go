@@ -17,7 +17,7 @@ type Publication struct {
 // ByVersion is the input of an operation on one version of an agent.
 type ByVersion struct {
 	ByID
-	Version int `path:"version" minimum:"1"`
+	Version int `path:"version" minimum:"1" maximum:"2147483647"`
 }
 
 func (s *server) showAgent(draft *configs.Agent) *configs.Agent {

@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"offhook/call"
+	"offhook/configs"
 	"offhook/store"
 )
 
@@ -120,7 +121,7 @@ func perform[I any](s *server, op operation, serve func(ctx context.Context, ten
 func register[I, O any](s *server, op operation, serve func(ctx context.Context, tenant string, in *I) (*O, error)) {
 	method, path, _ := strings.Cut(op.route, " ")
 	described := huma.Operation{
-		OperationID: op.id, Method: method, Path: path, Summary: op.summary, DefaultStatus: op.status,
+		OperationID: op.id, Method: method, Path: path, Summary: op.summary, DefaultStatus: op.status, MaxBodyBytes: configs.MaxRequestBytes,
 		Tags: []string{strings.Split(path, "/")[2]},
 	}
 	huma.Register(s.api, described, func(ctx context.Context, in *I) (*O, error) {

@@ -14,7 +14,7 @@ import (
 
 // A ContactPatch is a JSON merge patch (RFC 7396) of a contact.
 type ContactPatch struct {
-	Userdata json.RawMessage `json:"userdata" nullable:"true" doc:"Keys to set, with null for those to remove. Null removes all."`
+	Userdata json.RawMessage `json:"userdata" doc:"Keys to set, with null for those to remove. Null removes all."`
 }
 
 // An Export is all that is held on a person.

@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/validation"
@@ -17,21 +20,30 @@ import (
 	"offhook/store"
 )
 
+// missingField marks the message about a required field, which huma locates at the field's parent.
+const missingField = "missing field "
+
 // huma is set up through package variables.
 func init() {
 	validation.MsgUnexpectedProperty = "is not a known field; check its spelling against /openapi.json"
+	validation.MsgExpectedString = "must be a string; put it in quotes"
+	validation.MsgExpectedOneOf = "must be one of %s"
+	validation.MsgExpectedRequiredProperty = missingField + "%s"
 	standard := huma.NewError
 	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
 		if status == http.StatusBadRequest {
 			status = http.StatusUnprocessableEntity
+		}
+		if status == http.StatusRequestEntityTooLarge {
+			message = fmt.Sprintf("the request's body must be under the limit of %d MiB", configs.MaxRequestBytes>>20)
 		}
 		problem, _ := standard(status, message, causes...).(*huma.ErrorModel)
 		const most = 20
 		problem.Errors = problem.Errors[:min(len(problem.Errors), most)]
 		for _, detail := range problem.Errors {
 			detail.Value = nil // it may be, or hold, a secret
-			if detail.Message == validation.MsgExpectedString {
-				detail.Message = "must be a string; put it in quotes"
+			if name, missing := strings.CutPrefix(detail.Message, missingField); missing {
+				detail.Location, detail.Message = detail.Location+"."+name, "is missing"
 			}
 		}
 		if len(problem.Errors) > 0 {
@@ -48,7 +60,18 @@ var jsonFormat = huma.Format{
 		if nesting(data) > configs.MaxNesting {
 			return fmt.Errorf("is nested deeper than the limit of %d levels", configs.MaxNesting)
 		}
-		return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into)
+		if !utf8.Valid(data) {
+			return errors.New("is not UTF-8; save it in that encoding")
+		}
+		err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return fmt.Errorf("is not JSON: line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+		}
+		// The schema has been checked, and passes 1.0 and 1e30 as integers.
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Type.Kind() == reflect.Int {
+			return fmt.Errorf("%s must be a whole number of at most 18 digits, with no point or exponent", wrong.Field)
+		}
+		return err
 	},
 }
 
@@ -124,6 +147,11 @@ func sendProblem(w http.ResponseWriter, problem huma.StatusError) {
 // withProblems answers what routes has no route for with a problem, in place of plain text.
 func withProblems(routes *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// PostgreSQL refuses such text even in a comparison.
+		if query, _ := url.QueryUnescape(r.URL.RawQuery); !utf8.ValidString(r.URL.Path+query) || strings.ContainsRune(r.URL.Path+query, 0) {
+			writeProblem(w, http.StatusUnprocessableEntity, "the URL must be percent-encoded UTF-8, with no %00")
+			return
+		}
 		fallback, pattern := routes.Handler(r)
 		if pattern != "" {
 			routes.ServeHTTP(w, r)

@@ -26,7 +26,7 @@ type pointer[T any] interface {
 
 // A Write is a whole resource on its way in.
 type Write[T any] struct {
-	DryRun bool `query:"dry_run" doc:"Store nothing, and return what would be stored. Its updated_at stays the same if nothing would change."`
+	DryRun bool `query:"dry_run" doc:"Store nothing, and return what would be stored. References to other resources are not checked. Its updated_at stays the same if nothing would change."`
 	Body   T
 }
 

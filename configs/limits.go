@@ -18,6 +18,7 @@ const (
 	MaxToolResponse  = 256 << 10
 	MaxToolRounds    = 8
 	MaxToolCalls     = 16 // in one round
+	MaxRequestBytes  = 1 << 20
 	MaxNesting       = 64 // of JSON in a request
 )
 

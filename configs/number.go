@@ -16,7 +16,7 @@ type Number struct {
 	TrunkID         string            `json:"trunk_id"`
 	BackupTrunkIDs  []string          `json:"backup_trunk_ids,omitempty" maxItems:"16" doc:"Other trunks that may carry its calls."`
 	AgentID         string            `json:"agent_id"`
-	AgentVersion    int               `json:"agent_version,omitempty" minimum:"0" doc:"Pins a published version; the newest by default."`
+	AgentVersion    int               `json:"agent_version,omitempty" minimum:"0" maximum:"2147483647" doc:"Pins a published version; the newest by default."`
 	Variables       map[string]string `json:"dynamic_variables,omitempty"`
 	Timezone        string            `json:"timezone,omitempty" doc:"An IANA name, for {{system.now}}; UTC by default."`
 	SharedCallerIDs []string          `json:"shared_caller_ids,omitempty" maxItems:"1000" doc:"Caller IDs that stand for many people, such as a switchboard's."`

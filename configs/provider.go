@@ -55,7 +55,7 @@ func (v *Provider) Check() (p Problems) {
 	case v.BaseURL != "":
 		p.url("base_url", &v.BaseURL)
 		if u, err := url.Parse(v.BaseURL); err == nil && v.Type == OpenAI && u.Path == "" {
-			p.Add("base_url", "must end in the API's root, as in %s/v1", v.BaseURL)
+			p.Add("base_url", "must end in the API's root, as in %s/v1", u.Redacted())
 		}
 	case v.Type != Local && v.APIKey == "":
 		p.Add("api_key", "is missing; %s needs one", v.Type)

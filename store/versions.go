@@ -88,7 +88,7 @@ func (c *Catalog) Live(tenant string) []*configs.Version {
 
 // Versions lists an agent's versions, newest first.
 func (c *Catalog) Versions(ctx context.Context, tenant, agent string, paging Paging) (Page[configs.Version], error) {
-	before, err := strconv.Atoi(paging.Cursor)
+	before, err := strconv.ParseInt(paging.Cursor, 10, 32)
 	if paging.Cursor == "" {
 		before = math.MaxInt32
 	} else if err != nil {

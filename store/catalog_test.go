@@ -1,0 +1,103 @@
+package store_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"offhook/configs"
+	"offhook/store"
+	"offhook/store/storetest"
+)
+
+// fillCatalog stores a provider, a trunk, two versions of an agent, and a number pinned to the first.
+func fillCatalog(t *testing.T, c *store.Catalog, tenant string) error {
+	t.Helper()
+	put := func(id string, r configs.Resource) {
+		if err := c.Put(t.Context(), tenant, id, r); err != nil {
+			t.Fatal(err)
+		}
+	}
+	put("t", &configs.Trunk{})
+	for _, id := range []string{"old", "new"} {
+		put(id, &configs.Provider{Type: configs.OpenAI, APIKey: "sk-hunter2"})
+		engines := &configs.Engines{Engine: configs.Engine{Provider: id}}
+		put("a", &configs.Agent{Config: configs.AgentConfig{Prompt: id, STT: engines, LLM: engines, TTS: engines}})
+		if _, err := c.Publish(t.Context(), tenant, "a", func(*configs.Version) error { return nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return c.Put(t.Context(), tenant, "+1 415 555 0100", &configs.Number{TrunkID: "t", AgentID: "a", AgentVersion: 1})
+}
+
+func TestCatalogSurvivesARestart(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, options store.Options) {
+		const tenant = configs.DefaultTenant
+		t.Run("first start", func(t *testing.T) {
+			s := storetest.Open(t, options)
+			if err := errors.Join(fillCatalog(t, s.Catalog, tenant), s.Catalog.SetNodeKey(t.Context(), "one"), s.Catalog.SetNodeKey(t.Context(), "two"),
+				s.Catalog.Put(t.Context(), tenant, "old", &configs.Provider{Type: configs.OpenAI, BaseURL: "http://127.0.0.1/v1"})); err != nil {
+				t.Fatal(err)
+			}
+			var body string
+			if err := s.JobDriver().GetExecutor().QueryRow(t.Context(), `SELECT body FROM resources WHERE id = 'old'`).Scan(&body); err != nil || strings.Contains(body, "hunter2") {
+				t.Errorf("stored %s, %v", body, err)
+			}
+			if _, err := store.Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), "another node is using") {
+				t.Errorf("a second node on the directory: %v", err)
+			}
+		})
+		wrong := options
+		wrong.SecretKey = strings.Repeat("x", 32)
+		if _, err := store.Open(t.Context(), wrong); err == nil || !strings.Contains(err.Error(), "OFFHOOK_SECRET_KEY") {
+			t.Errorf("with another secret key: %v", err)
+		}
+		c := storetest.Open(t, options).Catalog
+		if got := store.Get[*configs.Provider](c, tenant, "old").APIKey; got != "sk-hunter2" {
+			t.Errorf("the kept key is %q", got)
+		}
+		if pin := c.Number("+14155550100").AgentVersion; c.Published(tenant, "a", pin).Config.Prompt != "old" || c.Published(tenant, "a", 0).Config.Prompt != "new" {
+			t.Error("the pinned or the newest version is wrong")
+		}
+		for secret, want := range map[string]bool{"one": false, "two": true, "": false} {
+			if _, known := c.Authenticate(secret); known != want {
+				t.Errorf("the key %q is known: %v", secret, known)
+			}
+		}
+	})
+}
+
+func TestCatalogKeepsWhatCallsNeed(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, options store.Options) {
+		const tenant = configs.DefaultTenant
+		c := storetest.Open(t, options).Catalog
+		if err := fillCatalog(t, c, tenant); err != nil {
+			t.Fatal(err)
+		}
+		if err := c.Put(t.Context(), tenant, "old", &configs.Provider{Type: configs.Deepgram}); err == nil || !strings.Contains(err.Error(), "for llm") {
+			t.Errorf("changing the type of a provider in use: %v", err)
+		}
+		for i, step := range []struct {
+			tenant string
+			kind   configs.Kind
+			id     string
+			want   error
+		}{
+			{"other", configs.Numbers, "+14155550100", store.ErrNotFound},
+			{tenant, configs.Providers, "old", store.ErrConflict}, // the pin needs it
+			{tenant, configs.Agents, "a", store.ErrConflict},
+			{tenant, configs.Numbers, "+14155550100", nil},
+			{tenant, configs.Providers, "old", nil},
+			{tenant, configs.Providers, "new", store.ErrConflict},
+			{tenant, configs.Agents, "a", nil},
+			{tenant, configs.Providers, "new", nil},
+		} {
+			if err := c.Delete(t.Context(), step.tenant, step.kind, step.id); !errors.Is(err, step.want) {
+				t.Fatalf("step %d: got %v, want %v", i, err, step.want)
+			}
+		}
+		if _, err := c.FindVersion(t.Context(), tenant, "a", 1); !errors.Is(err, store.ErrNotFound) {
+			t.Errorf("a deleted agent's version: %v", err)
+		}
+	})
+}
