@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -11,19 +12,32 @@ import (
 
 // Node is a node's settings. Each is a flag, an OFFHOOK_* variable and a key of the config file.
 type Node struct {
-	DataDir      string        `default:"offhook-data" type:"path" placeholder:"DIR" help:"Where the node keeps its database and keys."`
+	DataDir      string        `default:"offhook-data" type:"path" placeholder:"DIR" help:"Where the node keeps its database and keys; ${default} by default."`
 	Database     string        `placeholder:"URL" help:"A PostgreSQL URL. By default, SQLite in the data directory."`
-	HTTP         Address       `name:"http" default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address of the API."`
-	SIP          Address       `name:"sip" default:"127.0.0.1:5060" placeholder:"ADDR" help:"The address of SIP, over UDP and TCP."`
-	RTPPorts     PortRange     `name:"rtp-ports" default:"20000-29999" placeholder:"LOW-HIGH" help:"UDP ports for audio, two a call."`
+	HTTP         Address       `name:"http" default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address of the API; ${default} by default."`
+	SIP          Address       `name:"sip" default:"127.0.0.1:5060" placeholder:"ADDR" help:"The address of SIP, over UDP and TCP; ${default} by default."`
+	RTPPorts     PortRange     `name:"rtp-ports" default:"20000-29999" placeholder:"LOW-HIGH" help:"UDP ports for audio, two a call; ${default} by default."`
 	PublicIP     netip.Addr    `name:"public-ip" placeholder:"IP" help:"The address that peers reach this node at, if it is behind NAT."`
-	MaxCalls     int           `placeholder:"N" help:"Refuse calls beyond this many at once."`
+	MaxCalls     int           `placeholder:"N" help:"Refuse calls beyond this many at once; no limit by default."`
 	DrainTimeout time.Duration `default:"10m" help:"How long calls may go on after SIGTERM."`
 	APIKey       string        `name:"api-key" placeholder:"KEY" help:"The default tenant's key. Without it, the first start makes one."`
 	SecretKey    string        `placeholder:"KEY" help:"Encrypts stored secrets. Without it, the first start makes one."`
 	AllowPrivate []Range       `placeholder:"CIDR" help:"Private addresses that tenants other than the default one may reach."`
 	ModelsDir    string        `type:"path" placeholder:"DIR" help:"Where local models are kept. By default, the user's cache."`
 	LogLevel     string        `default:"info" enum:"debug,info,warn,error" help:"One of debug, info, warn and error."`
+}
+
+// Validate refuses what the settings' types let through.
+func (n Node) Validate() error {
+	switch {
+	case n.MaxCalls < 0:
+		return errors.New("--max-calls cannot be negative; 0 means no limit")
+	case n.DrainTimeout < 0:
+		return errors.New("--drain-timeout cannot be negative; 0s ends live calls at once")
+	case n.PublicIP.IsUnspecified():
+		return errors.New("--public-ip is the address that peers send to; to listen on every address, use --sip 0.0.0.0:5060")
+	}
+	return nil
 }
 
 // An Address is a host and port to listen on.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,12 +17,15 @@ import (
 
 // remote is how a command reaches a node.
 type remote struct {
-	URL     string `name:"url" default:"http://127.0.0.1:8080" help:"The node's address."`
+	URL     string `name:"url" default:"http://127.0.0.1:8080" placeholder:"URL" help:"The node's address; ${default} by default."`
 	APIKey  string `name:"api-key" placeholder:"KEY" help:"By default, the key in the data directory."`
-	DataDir string `default:"offhook-data" type:"path" placeholder:"DIR" help:"The data directory of a node on this machine."`
+	DataDir string `default:"offhook-data" type:"path" placeholder:"DIR" help:"The data directory of a node on this machine; ${default} by default."`
 }
 
 func (r remote) client() (*client.Client, error) {
+	if !strings.HasPrefix(r.URL, "http://") && !strings.HasPrefix(r.URL, "https://") {
+		return nil, errors.New("--url must start with http:// or https://, as in http://127.0.0.1:8080")
+	}
 	if r.APIKey == "" {
 		key, err := os.ReadFile(filepath.Join(r.DataDir, keyFile))
 		if err != nil {
@@ -34,7 +38,7 @@ func (r remote) client() (*client.Client, error) {
 
 type applyCommand struct {
 	File   string `arg:"" help:"A YAML file of resources."`
-	DryRun bool   `help:"Show the difference, and change nothing."`
+	DryRun bool   `env:"-" help:"Show the difference, and change nothing."`
 	remote
 }
 

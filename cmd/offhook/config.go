@@ -25,13 +25,17 @@ func (configFile) BeforeResolve(ctx *kong.Context, trace *kong.Path) error {
 	if err != nil {
 		return err
 	}
-	values := map[string]string{}
+	values, seen := map[string]string{}, map[string]bool{}
 	for _, field := range fields {
 		name := strings.ReplaceAll(strings.ToLower(field.Name), "_", "-")
 		known := slices.IndexFunc(ctx.Selected().Flags, func(flag *kong.Flag) bool { return flag.Name == name && flag != trace.Flag })
 		if known < 0 {
 			return field.Key.Errorf("%s is not a setting; `offhook serve --help` lists them", field.Name)
 		}
+		if seen[name] {
+			return field.Key.Errorf("%s is given twice", name)
+		}
+		seen[name] = true
 		flag := ctx.Selected().Flags[known]
 		if field.IsNull() || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
 			continue
@@ -44,6 +48,9 @@ func (configFile) BeforeResolve(ctx *kong.Context, trace *kong.Path) error {
 			}
 		}
 		values[name] = strings.Join(texts, ",")
+		if flag.Enum != "" && !flag.EnumMap()[values[name]] {
+			return field.Key.Errorf("%s must be one of %s", field.Name, flag.Enum)
+		}
 		token := kong.Token{Type: kong.FlagValueToken, Value: values[name]}
 		if err := flag.Mapper.Decode(&kong.DecodeContext{Value: flag.Value, Scan: kong.ScanFromTokens(token)}, reflect.New(flag.Target.Type()).Elem()); err != nil {
 			return field.Key.Errorf("%s: %w", field.Name, err)

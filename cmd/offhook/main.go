@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -28,12 +29,27 @@ func main() {
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
 	}
-	command := kong.Parse(&commands{},
-		kong.Name("offhook"), kong.Description("Offhook answers phone calls with voice agents."),
-		kong.DefaultEnvars("OFFHOOK"), kong.Vars{"version": version()}, kong.BindTo(ctx, (*context.Context)(nil)))
+	unsetEmptyVariables()
+	command := kong.Parse(&commands{}, parserOptions(ctx)...)
 	if err := command.Run(); err != nil {
 		fmt.Fprintln(os.Stderr, "offhook:", err)
 		os.Exit(1)
+	}
+}
+
+func parserOptions(ctx context.Context) []kong.Option {
+	return []kong.Option{
+		kong.Name("offhook"), kong.Description("Offhook answers phone calls with voice agents."),
+		kong.DefaultEnvars("OFFHOOK"), kong.Vars{"version": version()}, kong.BindTo(ctx, (*context.Context)(nil)),
+	}
+}
+
+// unsetEmptyVariables makes OFFHOOK_HTTP= mean the default, since Compose and systemd pass on unset variables as empty.
+func unsetEmptyVariables() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "OFFHOOK_") && value == "" {
+			os.Unsetenv(name)
+		}
 	}
 }
 

@@ -79,14 +79,14 @@ func byKind(changes []change) func(func([]change) bool) {
 }
 
 func plan(ctx context.Context, api *client.Client, items []item, onlyMissing bool) (changes []change, err error) {
-	var refusals []error
-	stored := map[configs.Kind]map[string]gjson.Result{}
-	for _, it := range items {
-		if stored[it.kind] == nil {
-			if stored[it.kind], err = list(ctx, api, it); err != nil {
-				return nil, err
-			}
+	stored := holdings{}
+	for _, kind := range order {
+		if stored[kind], err = list(ctx, api, item{kind: kind, id: configs.Only}); err != nil {
+			return nil, err
 		}
+	}
+	var refusals []error
+	for _, it := range items {
 		before := stored[it.kind][it.id]
 		if onlyMissing && before.Exists() && (it.kind != configs.Agents || before.Get("published_version").Exists()) {
 			continue
@@ -100,8 +100,11 @@ func plan(ctx context.Context, api *client.Client, items []item, onlyMissing boo
 		}
 		changes = append(changes, change{it, before, gjson.ParseBytes(after)})
 	}
+	if refusals == nil {
+		refusals = stored.check(changes)
+	}
 	if refusals != nil {
-		return nil, errors.Join(append(refusals[:min(len(refusals), 20)], errors.New("nothing was changed"))...)
+		return nil, errors.Join(errors.New("nothing was changed, because of these faults:"), errors.Join(refusals[:min(len(refusals), 20)]...))
 	}
 	return changes, nil
 }

@@ -15,10 +15,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const (
-	maxValues  = 5_000_000 // after aliases are followed
-	maxNesting = 100
-)
+// maxValues bounds a file once its aliases are followed. Each 16 bytes of text count as a value.
+const maxValues = 5_000_000
 
 // A Value is part of a file.
 type Value struct {
@@ -41,13 +39,55 @@ func Parse(name string, text []byte, env func(string) (string, bool)) (Value, er
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return Value{name, &yaml.Node{Kind: yaml.MappingNode, Line: 1}}, nil
 	} else if err != nil {
-		return Value{}, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+		return Value{}, syntaxError(name, err)
 	}
 	if more := new(yaml.Node); !errors.Is(decoder.Decode(more), io.EOF) && (len(more.Content) == 0 || more.Content[0].Tag != "!!null") {
 		return Value{}, fmt.Errorf("%s: holds more than one YAML document; remove the --- between them", name)
 	}
 	v := Value{name, root.Content[0]}
-	return v, v.expand(env)
+	if err := v.expand(env); err != nil {
+		return Value{}, err
+	}
+	_, err := v.measure(map[*yaml.Node]int{})
+	return v, err
+}
+
+func syntaxError(file string, err error) error {
+	message, mend := strings.TrimPrefix(err.Error(), "yaml: "), ""
+	switch {
+	case strings.Contains(message, "UTF-8"):
+		mend = "; save the file as UTF-8"
+	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
+		mend = "; indent with spaces, and put quotes around a text that starts with a symbol"
+	case strings.Contains(message, "did not find expected"), strings.Contains(message, "are not allowed"):
+		mend = `; check the indentation from there on, and put quotes around a text that holds ": " or braces`
+	}
+	return fmt.Errorf("%s: %s%s", file, message, mend)
+}
+
+// measure counts the values that v stands for. It visits each node once, so aliases that
+// multiply are refused before anything follows them.
+func (v Value) measure(anchors map[*yaml.Node]int) (int, error) {
+	if v.node.Kind == yaml.AliasNode {
+		if anchors[v.node.Alias] == 0 {
+			return 0, v.Errorf("the alias *%s is inside its own anchor", v.node.Value)
+		}
+		return anchors[v.node.Alias], nil
+	}
+	size := 1 + len(v.node.Value)/16
+	for _, child := range v.node.Content {
+		more, err := Value{v.file, child}.measure(anchors)
+		if err != nil {
+			return 0, err
+		}
+		if size += more; size > maxValues {
+			return 0, v.Errorf("with its aliases followed, this is past the limit of %d values", maxValues)
+		}
+	}
+	if v.node.Anchor != "" {
+		anchors[v.node] = size
+	}
+	return size, nil
 }
 
 var reference = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*)\}`)
@@ -108,17 +148,9 @@ func (v Value) Text() (string, error) {
 }
 
 // Fields returns a mapping's members in order, with those that << merges in.
-func (v Value) Fields() ([]Field, error) {
-	budget := maxValues
-	return v.fields(0, &budget)
-}
-
-func (v Value) fields(depth int, budget *int) (fields []Field, err error) {
+func (v Value) Fields() (fields []Field, err error) {
 	if v.node.Kind != yaml.MappingNode && !v.IsNull() {
 		return nil, v.Errorf("expected names with values here, as in `name: value`")
-	}
-	if err := v.spend(depth, budget); err != nil {
-		return nil, err
 	}
 	var merged []Field
 	lines := map[string]int{}
@@ -130,7 +162,7 @@ func (v Value) fields(depth int, budget *int) (fields []Field, err error) {
 			return nil, key.Errorf("a text that starts with { needs quotes around it")
 		case key.node.Tag == "!!merge":
 			for _, source := range value.Items() {
-				more, err := source.fields(depth+1, budget)
+				more, err := source.Fields()
 				if merged = append(merged, more...); err != nil {
 					return nil, err
 				}
@@ -149,23 +181,10 @@ func (v Value) fields(depth int, budget *int) (fields []Field, err error) {
 	return fields, nil
 }
 
-func (v Value) spend(depth int, budget *int) error {
-	if *budget -= 1 + len(v.node.Content) + len(v.node.Value)/64; *budget < 0 || depth > maxNesting {
-		return v.Errorf("this is past the limit of %d levels or %d values; does an alias refer to itself?", maxNesting, maxValues)
-	}
-	return nil
-}
-
 // JSON returns the value as JSON, with its members in order.
-func (v Value) JSON() (json.RawMessage, error) {
-	budget := maxValues
-	return v.appendJSON(nil, 0, &budget)
-}
+func (v Value) JSON() (json.RawMessage, error) { return v.appendJSON(nil) }
 
-func (v Value) appendJSON(out []byte, depth int, budget *int) (_ []byte, err error) {
-	if err := v.spend(depth, budget); err != nil {
-		return nil, err
-	}
+func (v Value) appendJSON(out []byte) (_ []byte, err error) {
 	if v.node.Kind == yaml.ScalarNode {
 		return append(out, v.scalar()...), nil
 	}
@@ -175,7 +194,7 @@ func (v Value) appendJSON(out []byte, depth int, budget *int) (_ []byte, err err
 		for _, item := range v.Items() {
 			members = append(members, Field{Value: item})
 		}
-	} else if members, err = v.fields(depth, budget); err != nil {
+	} else if members, err = v.Fields(); err != nil {
 		return nil, err
 	} else {
 		brackets = "{}"
@@ -188,7 +207,7 @@ func (v Value) appendJSON(out []byte, depth int, budget *int) (_ []byte, err err
 		if brackets == "{}" {
 			out = append(append(out, quote(member.Name)...), ':')
 		}
-		if out, err = member.appendJSON(out, depth+1, budget); err != nil {
+		if out, err = member.appendJSON(out); err != nil {
 			return nil, err
 		}
 	}
