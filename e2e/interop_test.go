@@ -78,7 +78,7 @@ module_app      account.so
 module_app      menu.so
 `
 
-func TestBaresip(t *testing.T) {
+func TestInteropBaresip(t *testing.T) {
 	s := newScene(t)
 	dir, ports := t.TempDir(), reservePorts(t)
 	// It hangs up when its file ends.
@@ -101,7 +101,7 @@ func TestBaresip(t *testing.T) {
 	s.Want((sound-want).Abs() < want/4, "baresip heard %v of speech, want %v", sound, want)
 }
 
-func TestSIPp(t *testing.T) {
+func TestInteropSIPp(t *testing.T) {
 	s := newScene(t)
 	scenario, err := os.ReadFile("testdata/sipp-call.xml")
 	s.Check(err)

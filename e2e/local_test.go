@@ -24,20 +24,25 @@ const (
 	recordedWords = "Please check the number and dial again."
 )
 
-func TestLocalModelsHearAndAreUnderstood(t *testing.T) {
+func TestInteropLocalModelsHearAndAreUnderstood(t *testing.T) {
 	if os.Getenv("OFFHOOK_TEST_MODELS") != "1" {
 		t.Skip("set OFFHOOK_TEST_MODELS=1 to download and run the local models")
 	}
 	s := newScene(t)
 	s.patience = 8 * time.Minute // the first publish downloads the models
 	s.API("PUT", "/v1/providers/local", configs.Provider{Type: "local"}, nil)
-	s.Publish(launch.AgentID, func(agent *configs.AgentConfig) {
+	s.Publish(launch.AgentID, append(edits, func(agent *configs.AgentConfig) {
 		engine := &configs.Engines{Engine: configs.Engine{Provider: "local"}}
 		agent.STT, agent.LLM, agent.TTS = engine, engine, engine
 		agent.Prompt += " Reply in one short sentence."
-		agent.ErrorMessage, agent.FailureMessage = "Model error.", "Model error."
+		agent.ErrorMessage, agent.FailureMessage = modelError, modelError
 		agent.BuiltinTools = []string{} // a small model might hang up
-	})
+	})...)
+	return s
+}
+
+func TestLocalModelsHearAndAreUnderstood(t *testing.T) {
+	s := newLocalScene(t)
 	transcriber, err := local.New(local.Options{}).Transcriber("")
 	s.Check(err)
 
@@ -60,7 +65,7 @@ func TestLocalModelsHearAndAreUnderstood(t *testing.T) {
 	s.Check(err)
 	reply := strings.Join(said(call, record.Assistant)[1:], " ")
 	t.Logf("the node heard %q and said %q, which the caller heard as %q", question, reply, heard)
-	s.Want(!strings.Contains(reply, "Model error.") && shareFound(reply, heard) >= 0.7, "the agent's reply was not understood")
+	s.Want(!strings.Contains(reply, modelError) && shareFound(reply, heard) >= 0.7, "the agent's reply was not understood")
 }
 
 // trimmed leaves a fifth of a second of the silence at each end.

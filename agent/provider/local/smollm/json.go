@@ -19,6 +19,9 @@ const (
 	maxDepth        = 8
 )
 
+// summaryOpening gets a sentence out of a model that would sum a call up in one word.
+const summaryOpening = "The caller"
+
 // The beginnings of JSON numbers.
 var (
 	integerStart = regexp.MustCompile(`^-?(0|[1-9]\d*)?$`)
@@ -109,7 +112,7 @@ func (w *jsonWriter) value(ctx context.Context, schema gjson.Result, depth int) 
 	case kind == "number":
 		w.number(ctx, numberStart)
 	default:
-		w.string(ctx)
+		w.string(ctx, "")
 	}
 }
 
@@ -131,7 +134,11 @@ func (w *jsonWriter) object(ctx context.Context, schema gjson.Result, depth int)
 	separator := ""
 	schema.Get("properties").ForEach(func(key, property gjson.Result) bool {
 		w.write(separator + key.Raw + ":")
-		w.value(ctx, property, depth+1)
+		if key.Str == "summary" && typeOf(property) == "string" && !property.Get("enum").Exists() {
+			w.string(ctx, summaryOpening)
+		} else {
+			w.value(ctx, property, depth+1)
+		}
 		separator = ", "
 		return w.err == nil
 	})
@@ -171,8 +178,8 @@ func (w *jsonWriter) number(ctx context.Context, start *regexp.Regexp) {
 	}
 }
 
-func (w *jsonWriter) string(ctx context.Context) {
-	w.write(` "`)
+func (w *jsonWriter) string(ctx context.Context, opening string) {
+	w.write(` "` + opening)
 	start := -1
 	for range maxStringTokens {
 		token, text := w.next(ctx, func(token int, text string) bool {

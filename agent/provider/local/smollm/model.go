@@ -91,7 +91,11 @@ func (m *Model) Generate(ctx context.Context, request provider.Request, emit fun
 			return completion, err
 		}
 	}
-	s, err := m.begin(ctx, m.tokenizer.prompt(request), alive)
+	prompt := m.tokenizer.prompt(request)
+	if tool != nil && tool.Name == configs.Remember {
+		prompt = m.listed(facts, request.Messages[len(request.Messages)-1].Text)
+	}
+	s, err := m.begin(ctx, prompt, alive)
 	if err != nil {
 		return completion, err
 	}

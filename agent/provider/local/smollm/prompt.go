@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"offhook/agent/provider"
+	"offhook/configs"
 	"offhook/internal/record"
 )
 
@@ -30,9 +31,13 @@ func simplify(request provider.Request) []record.Message {
 			messages = append(messages, record.Message{Role: role, Text: text})
 		}
 	}
+	unspoken := map[string]bool{} // the results that it would only read out
 	for _, message := range request.Messages {
+		for _, call := range message.ToolCalls {
+			unspoken[call.ID] = call.Name == configs.Remember
+		}
 		switch text := strings.TrimSpace(message.Text); {
-		case text == "":
+		case text == "", unspoken[message.ToolCallID] && message.Role == record.Tool:
 		case message.Role == record.Tool:
 			add(record.System, "Answer with this information:\n"+flatten(text))
 		default:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -29,15 +30,23 @@ var (
 		"Hi there.", "Who am I speaking to?", "Yes, thanks.", "What does that cost?", "All right.", "Hold on.",
 		"No, not really.", "Where can I find you?", "Thanks a lot.", "Please tell me a joke.", "I have a problem.", "Sure.",
 	}
-	farewells = []string{"Goodbye.", "Thank you, bye.", "That is all I needed. See you.", "Okay, bye now."}
+	builtinExamples = map[string][]string{
+		configs.EndCall:  {"Goodbye.", "Thank you, bye.", "That is all I needed. See you.", "Okay, bye now."},
+		configs.Remember: {"My name is Sam.", "Please remember that I live in York.", "Hello, this is Alex.", "Remember that my dog is called Rex."},
+	}
 )
+
+// facts shows how to fill in the remember tool, which the model cannot work out from a conversation.
+const facts = `Each sentence is turned into the fact that it states.
+My name is Sam. => {"key": "name", "value": "Sam"}
+Please remember that I live in York. => {"key": "town", "value": "York"}
+Hello, this is Alex. => {"key": "name", "value": "Alex"}
+Remember that my dog is called Rex. => {"key": "dog", "value": "Rex"}
+`
 
 // examples returns what a caller might say to need a tool: whatever its description quotes.
 func examples(tool record.ToolSpec) []string {
-	var all []string
-	if tool.Name == configs.EndCall {
-		all = append(all, farewells...)
-	}
+	all := slices.Clone(builtinExamples[tool.Name])
 	for _, match := range quoted.FindAllStringSubmatch(tool.Description, -1) {
 		all = append(all, match[1])
 	}
@@ -74,10 +83,15 @@ func labelled(tools []record.ToolSpec) string {
 	return list
 }
 
+// listed returns a list with the caller's words at the start of a new line.
+func (m *Model) listed(list, words string) []int {
+	turn := m.tokenizer.encode(strings.Join(strings.Fields(words), " "))
+	return append(m.tokenizer.encode(list), turn[max(len(turn)-maxLabelled, 0):]...)
+}
+
 // pick returns the tool that the caller's words need, or nil.
 func (m *Model) pick(ctx context.Context, tools []record.ToolSpec, words string, alive func()) (*record.ToolSpec, error) {
-	turn := m.tokenizer.encode(strings.Join(strings.Fields(words), " "))
-	s, err := m.begin(ctx, append(m.tokenizer.encode(labelled(tools)), turn[max(len(turn)-maxLabelled, 0):]...), alive)
+	s, err := m.begin(ctx, m.listed(labelled(tools), words), alive)
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +129,9 @@ func lead(tool record.ToolSpec) float32 {
 // call has the model fill in a tool's arguments from the conversation.
 func (s *sequence) call(ctx context.Context, tool record.ToolSpec) (record.ToolCall, error) {
 	w := jsonWriter{sequence: s, pending: "Calling " + tool.Name + " with"}
+	if tool.Name == configs.Remember {
+		w.pending = arrow
+	}
 	w.object(ctx, gjson.ParseBytes(tool.Parameters), 0)
 	return record.ToolCall{ID: "call_" + rand.Text(), Name: tool.Name, Arguments: strings.TrimSpace(w.text.String())}, w.err
 }
