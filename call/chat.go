@@ -27,8 +27,9 @@ type windowKey struct{ tenant, agent, contact string }
 // A message is a Chat on its way to its window's goroutine.
 type message struct {
 	Chat
-	emit func(callID, text string)
-	done chan error
+	opened bool // the window started from its input, though another message may get there first
+	emit   func(callID, text string)
+	done   chan error
 }
 
 // Chat answers a message in its thread's window, opening one if need be. The reply goes to emit
@@ -42,11 +43,11 @@ func (m *Manager) Chat(ctx context.Context, tenant string, chat Chat, emit func(
 		return "", problems
 	}
 	for {
-		c, err := m.window(tenant, chat)
+		c, opened, err := m.window(tenant, chat)
 		if err != nil {
 			return "", err
 		}
-		sent := message{chat, emit, make(chan error, 1)}
+		sent := message{chat, opened, emit, make(chan error, 1)}
 		select {
 		case c.messages <- sent:
 			return c.id, <-sent.done
@@ -60,7 +61,7 @@ func (m *Manager) Chat(ctx context.Context, tenant string, chat Chat, emit func(
 	}
 }
 
-func (m *Manager) window(tenant string, chat Chat) (*Call, error) {
+func (m *Manager) window(tenant string, chat Chat) (_ *Call, opened bool, _ error) {
 	key := windowKey{tenant, chat.AgentID, chat.ContactKey}
 	if chat.ContactKey == "" {
 		key.contact = "\x00" + record.NewID("stranger")
@@ -70,17 +71,17 @@ func (m *Manager) window(tenant string, chat Chat) (*Call, error) {
 	open := m.windows[key]
 	m.mu.Unlock()
 	if open != nil {
-		return open, nil
+		return open, false, nil
 	}
 	if err := m.roomToWait(func() int { return len(m.windows) }, "open text windows"); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	c := m.newCall(tenant, record.Text, chat.CallInput)
 	c.agentID, c.messages = chat.AgentID, make(chan message)
 	c.identify(record.Identity{Key: chat.ContactKey})
 	if err := c.prepare(); err != nil {
 		c.cancel(err)
-		return nil, err
+		return nil, false, err
 	}
 	c.register()
 	m.mu.Lock()
@@ -88,16 +89,16 @@ func (m *Manager) window(tenant string, chat Chat) (*Call, error) {
 	m.windows[key] = c
 	c.finished = func() { delete(m.windows, key) }
 	go c.live(c.correspond)
-	return c, nil
+	return c, true, nil
 }
 
 // correspond answers messages until the thread goes quiet.
 func (c *Call) correspond() {
 	c.begin()
-	for first := true; c.ctx.Err() == nil; first = false {
+	for c.ctx.Err() == nil {
 		select {
 		case msg := <-c.messages:
-			c.reply(msg, first)
+			c.reply(msg)
 			if c.contact.SingleUse {
 				c.end(record.Inactivity, "a message with no contact_key stands alone")
 			}
@@ -110,10 +111,10 @@ func (c *Call) correspond() {
 	}
 }
 
-func (c *Call) reply(msg message, first bool) {
+func (c *Call) reply(msg message) {
 	err := errInterrupted
 	defer func() { msg.done <- err }()
-	if !first && len(msg.Variables)+len(msg.Userdata)+len(msg.Metadata) > 0 {
+	if !msg.opened && len(msg.Variables)+len(msg.Userdata)+len(msg.Metadata) > 0 {
 		if err = c.update(msg.CallInput); err != nil {
 			return
 		}

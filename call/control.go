@@ -19,8 +19,12 @@ func (m *Manager) find(ctx context.Context, tenant, id string) (*Call, error) {
 	if err := m.Store.Queue.Sync(ctx); err != nil {
 		return nil, err
 	}
-	if _, err := m.Store.CallSummary(ctx, tenant, id); err != nil {
+	call, err := m.Store.CallSummary(ctx, tenant, id)
+	if err != nil {
 		return nil, err
+	}
+	if call.Status != record.Ended && call.Node != m.Store.Node {
+		return nil, fmt.Errorf("%w: the call is on the node %s; send the request there", store.ErrConflict, call.Node)
 	}
 	return nil, fmt.Errorf("%w: the call has ended", store.ErrConflict)
 }
@@ -56,6 +60,7 @@ func (m *Manager) EraseCall(ctx context.Context, tenant, id string) error {
 	if err := m.stop(ctx, func(c *Call) bool { return c.tenant == tenant && c.id == id }); err != nil {
 		return err
 	}
+	m.phrases.Forget(tenant)
 	return m.Store.EraseCall(ctx, tenant, id)
 }
 
@@ -64,6 +69,7 @@ func (m *Manager) EraseContact(ctx context.Context, tenant, id string) error {
 	if err := m.stop(ctx, func(c *Call) bool { return c.tenant == tenant && c.contactID == id }); err != nil {
 		return err
 	}
+	m.phrases.Forget(tenant) // a greeting may hold their name
 	return m.Store.EraseContact(ctx, tenant, id)
 }
 

@@ -73,7 +73,7 @@ func (c *Call) note(text string) { c.Add(record.Entry{Role: record.Event, Text: 
 
 // converse runs the call's agents on a line, one after another, until the call ends.
 func (c *Call) converse(line audio.Line) {
-	options := agent.Options{Line: line, Conversation: c, Phrases: c.m.phrases, Log: c.log, Say: c.say, Greeting: c.greeting()}
+	options := agent.Options{Line: line, Conversation: c, Phrases: c.m.phrases.For(c.tenant), Log: c.log, Say: c.say, Greeting: c.greeting()}
 	for {
 		options.Config, options.Lineup = &c.agent.Config, c.lineup
 		if !options.TakesOver {

@@ -44,7 +44,7 @@ func (c *Call) warm() {
 			voice.Open(ctx, audio.PCMU, language)
 			return nil
 		}
-		return c.m.phrases.Warm(ctx, voice, audio.PCMU, language, greeting)
+		return c.m.phrases.For(c.tenant).Warm(ctx, voice, audio.PCMU, language, greeting)
 	})
 }
 

@@ -37,7 +37,8 @@ func Identify(id CallerID, trunk *configs.Trunk, number *configs.Number, owns fu
 	if trunk.TrustAsserted {
 		raw = cmp.Or(id.Asserted, id.From)
 	}
-	if id.Withheld || withheldWord.MatchString(id.From) {
+	// A parameter such as cpc=unknown says nothing of privacy.
+	if from, _, _ := strings.Cut(id.From, ";"); id.Withheld || withheldWord.MatchString(from) {
 		return Caller{}
 	}
 	region := cmp.Or(trunk.Region, phone.Region(number.ID))

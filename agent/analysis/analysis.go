@@ -2,6 +2,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,7 +40,7 @@ func Run(ctx context.Context, model provider.Model, config *configs.AgentConfig,
 	if err != nil {
 		return record.Analysis{}, err
 	}
-	for limit := maxTranscript; ; {
+	for limit := transcriptRoom(config); ; {
 		transcript := resolver.Quote(timeline, limit, "\n")
 		request := provider.Request{Schema: schema, Messages: []record.Message{
 			{Role: record.System, Text: instructions(config)},
@@ -59,6 +60,17 @@ func Run(ctx context.Context, model provider.Model, config *configs.AgentConfig,
 			return record.Analysis{}, err
 		}
 	}
+}
+
+// transcriptRoom is how many bytes of transcript to try first. A server whose window is stated
+// may cut a longer request without saying so.
+func transcriptRoom(config *configs.AgentConfig) int {
+	const bytesPerToken = 2 // three, less room for the answer
+	llm := cmp.Or(config.Analysis.LLM, config.LLM)
+	if llm == nil || llm.ContextWindow == 0 {
+		return maxTranscript
+	}
+	return min(max(llm.ContextWindow*bytesPerToken-len(instructions(config)), minTranscript), maxTranscript)
 }
 
 func ask(ctx context.Context, model provider.Model, request provider.Request) (string, error) {
@@ -117,13 +129,30 @@ func schemaOf(settings configs.AnalysisSettings) *jsonschema.Schema {
 	return whole
 }
 
-// read takes the object out of an answer, which may have prose or a code fence around it.
+// findObject takes the analysis out of an answer, which may have prose or a code fence around it.
+func findObject(answer string) (gjson.Result, bool) {
+	const maxTries = 20
+	for range maxTries {
+		start := strings.IndexByte(answer, '{')
+		if start < 0 {
+			break
+		}
+		var raw json.RawMessage
+		if json.NewDecoder(strings.NewReader(answer[start:])).Decode(&raw) == nil {
+			if object := gjson.ParseBytes(raw); object.Get("summary").Exists() || object.Get("outcome").Exists() || object.Get("fields").Exists() {
+				return object, true
+			}
+		}
+		answer = answer[start+1:]
+	}
+	return gjson.Result{}, false
+}
+
 func read(settings configs.AnalysisSettings, answer string) (record.Analysis, error) {
-	var raw json.RawMessage
-	if err := json.NewDecoder(strings.NewReader(answer[max(strings.IndexByte(answer, '{'), 0):])).Decode(&raw); err != nil || raw[0] != '{' {
+	object, found := findObject(answer)
+	if !found {
 		return record.Analysis{}, errUnreadable
 	}
-	object := gjson.ParseBytes(raw)
 	result := record.Analysis{Status: record.AnalysisCompleted, Outcome: strings.ToLower(strings.TrimSpace(object.Get("outcome").Str))}
 	if !slices.Contains(outcomes, result.Outcome) {
 		result.Outcome = "unknown"
@@ -136,8 +165,11 @@ func read(settings configs.AnalysisSettings, answer string) (record.Analysis, er
 	if len(settings.Fields) > 0 {
 		result.Fields = map[string]json.RawMessage{}
 	}
+	if nested := object.Get("fields"); nested.IsObject() {
+		object = nested // without a schema, some models put the fields beside the summary
+	}
 	for _, field := range settings.Fields {
-		result.Fields[field.Name] = asType(object.Get("fields."+field.Name), field.Type)
+		result.Fields[field.Name] = asType(object.Get(gjson.Escape(field.Name)), field.Type)
 	}
 	return result, nil
 }

@@ -22,13 +22,19 @@ const (
 	maxErrorBody   = 16 << 10
 )
 
-// tooLong matches how OpenAI, vLLM, llama.cpp, Groq and Gemini say that a history does not fit.
-var tooLong = regexp.MustCompile(`(?i)context[ _](length|window|size)|maximum model length|reduce the length of the messages|input token count.*exceeds`)
+var (
+	// tooLong matches how OpenAI, vLLM, llama.cpp, Groq and Gemini say that a history does not fit.
+	tooLong = regexp.MustCompile(`(?i)context[ _](length|window|size)|max(imum)?[ _](model|prompt)[ _]len|reduce the length of the messages|` +
+		`input token count.*exceeds|(prompt|input) is too long|'messages.{0,40}too long|max_tokens must be at least 1`)
+	// overQuota matches a single request that is larger than a whole minute's quota, which waiting will not mend.
+	overQuota = regexp.MustCompile(`(?i)request too large`)
+)
 
 // A client makes one API's requests through the SDK.
 type client struct {
 	provider.Service
-	api sdk.Client
+	api  sdk.Client
+	chat bool // its requests hold a history
 }
 
 func newClient(role string, settings provider.Settings) client {
@@ -76,9 +82,12 @@ func (c client) reported(status int, body []byte) error {
 			break
 		}
 	}
+	limited := status == http.StatusTooManyRequests
 	switch {
-	case status != http.StatusTooManyRequests && tooLong.Match(body):
+	case c.chat && (status == http.StatusRequestEntityTooLarge || limited && overQuota.Match(body) || !limited && tooLong.Match(body)):
 		return fmt.Errorf("%w (%s said: %s); shorten the prompt or use a larger context", provider.ErrTooLong, c.Name, c.Quote(said))
+	case c.chat && badOrder.MatchString(said):
+		return fmt.Errorf("%s %w the request, because %w (%s); check the model's chat template", c.Name, provider.ErrRefused, errOrder, c.Quote(said))
 	case status == http.StatusOK:
 		return c.Failed("reported an error in its reply (" + c.Quote(said) + ")")
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -31,11 +32,15 @@ type Model struct {
 	client client
 	model  string
 	usedAt atomic.Int64 // when a connection last went back to the pool, in Unix nanoseconds
+	strict atomic.Bool  // the server takes only folded histories
 }
 
 // NewModel returns the chat model that the settings name.
 func NewModel(settings provider.Settings) *Model {
-	return &Model{client: newClient("model", settings), model: cmp.Or(settings.Model, defaultModel)}
+	m := &Model{client: newClient("model", settings), model: cmp.Or(settings.Model, defaultModel)}
+	m.client.chat = true
+	m.strict.Store(isStrict(settings.BaseURL))
+	return m
 }
 
 // A chunk is the part of a stream's event that is used. BenchmarkChunk shows why it is not the SDK's.
@@ -56,6 +61,22 @@ type chunk struct {
 
 // Generate implements provider.Model.
 func (m *Model) Generate(ctx context.Context, request provider.Request, emit func(provider.Delta)) (provider.Completion, error) {
+	if !m.strict.Load() {
+		began := false
+		completion, err := m.complete(ctx, request, func(delta provider.Delta) {
+			began = began || delta.Text != ""
+			emit(delta)
+		})
+		if began || !errors.Is(err, errOrder) {
+			return completion, err
+		}
+		m.strict.Store(true)
+	}
+	request.Messages = fold(request.Messages)
+	return m.complete(ctx, request, emit)
+}
+
+func (m *Model) complete(ctx context.Context, request provider.Request, emit func(provider.Delta)) (provider.Completion, error) {
 	body, err := json.Marshal(newChatRequest(m.model, request))
 	if err != nil {
 		return provider.Completion{}, fmt.Errorf("a request to %s was %w (%w); check the tools' schemas", m.client.Name, provider.ErrRefused, err)
