@@ -1,6 +1,7 @@
 package call
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"offhook/configs"
 	"offhook/internal/egress"
 	"offhook/internal/record"
+	"offhook/resolver"
 	"offhook/store"
 )
 
@@ -81,10 +83,14 @@ func (c *Call) ask(hook *configs.Admission) (reply verdict, err error) {
 		return reply, err
 	case !response.OK():
 		return reply, fmt.Errorf("it answered HTTP %d", response.Status)
-	case len(response.Body) == 0:
+	case len(bytes.TrimSpace(response.Body)) == 0:
 		return reply, nil
 	}
 	err = json.Unmarshal(response.Body, &reply)
+	if string(resolver.At(response.Body, "admit").JSON()) == "false" {
+		// A refusal stands whatever else is wrong with the reply, or on_error could overturn it.
+		return verdict{Admit: new(false), Reason: reply.Reason}, nil
+	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return reply, fmt.Errorf("%s in its reply cannot be a %s", wrong.Field, wrong.Value)
 	} else if err != nil {

@@ -50,9 +50,7 @@ func (h *HTTP) Prepare(tool *configs.Tool, use record.ToolCall, call Call, scope
 	if err != nil {
 		return func(context.Context) Outcome { return Failure("nothing was sent: %v.", err) }
 	}
-	// Marshalling a map sorts its keys, so the order that the model wrote them in does not matter.
-	canonical, _ := json.Marshal(args)
-	same := tool.Name + " " + request.URL + " " + string(canonical)
+	same := fingerprint(tool, args, request)
 
 	return func(ctx context.Context) Outcome {
 		request.ID, request.Secrets = record.NewID("tool"), h.Access.Signing()
@@ -74,6 +72,17 @@ func (h *HTTP) Prepare(tool *configs.Tool, use record.ToolCall, call Call, scope
 		}
 		return outcomeOf(response.Status, r.redact(bytes.TrimSpace(response.Body)))
 	}
+}
+
+// fingerprint is equal for two requests that ask for the same thing. It leaves out the envelope,
+// whose tool call id is new each time.
+func fingerprint(tool *configs.Tool, args Arguments, request egress.Request) string {
+	if tool.Body == nil {
+		request.Body = nil
+	}
+	// Marshalling a map sorts its keys, so the order that the model wrote them in does not matter.
+	canonical, _ := json.Marshal(args)
+	return fmt.Sprintf("%s %s %q %s %s", tool.Name, request.URL, request.Header, canonical, request.Body)
 }
 
 func (r *rendering) request(tool *configs.Tool, e envelope) (egress.Request, error) {

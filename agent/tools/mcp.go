@@ -203,6 +203,9 @@ func (m *MCP) drop(session *mcp.ClientSession) {
 func (m *MCP) Close() {
 	go func() {
 		<-m.listed
-		m.drop(m.session)
+		m.mu.Lock()
+		session := m.session
+		m.mu.Unlock()
+		m.drop(session)
 	}()
 }
