@@ -24,7 +24,11 @@ const (
 	recordedWords = "Please check the number and dial again."
 )
 
-func TestInteropLocalModelsHearAndAreUnderstood(t *testing.T) {
+const modelError = "Model error."
+
+// newLocalScene returns a scene whose agent runs on the local models.
+func newLocalScene(t *testing.T, edits ...edit) *scene {
+	t.Helper()
 	if os.Getenv("OFFHOOK_TEST_MODELS") != "1" {
 		t.Skip("set OFFHOOK_TEST_MODELS=1 to download and run the local models")
 	}
@@ -41,7 +45,7 @@ func TestInteropLocalModelsHearAndAreUnderstood(t *testing.T) {
 	return s
 }
 
-func TestLocalModelsHearAndAreUnderstood(t *testing.T) {
+func TestInteropLocalModelsHearAndAreUnderstood(t *testing.T) {
 	s := newLocalScene(t)
 	transcriber, err := local.New(local.Options{}).Transcriber("")
 	s.Check(err)

@@ -63,7 +63,7 @@ func (n *Node) Restart(ctx context.Context) error {
 	}
 	defer log.Close()
 	process := exec.Command(n.options.Executable, append([]string{
-		"serve", "--data-dir", filepath.Join(n.options.Dir, "data"), "--http", n.HTTP, "--sip", n.SIP,
+		"serve", "--data-dir", n.DataDir(), "--http", n.HTTP, "--sip", n.SIP,
 		"--rtp-ports", fmt.Sprintf("%d-%d", n.ports.Low+2, n.ports.High),
 	}, n.options.Args...)...)
 	// The user's own settings stay out: they could point this node at a real database.
@@ -137,5 +137,8 @@ func (n *Node) Log() string {
 	}
 	return string(log)
 }
+
+// DataDir returns the folder that holds the node's data.
+func (n *Node) DataDir() string { return filepath.Join(n.options.Dir, "data") }
 
 func (n *Node) logPath() string { return filepath.Join(n.options.Dir, "node.log") }
