@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"offhook/internal/record"
@@ -33,8 +34,11 @@ func wholeColumns(c *record.Call) []any {
 var upsertCall = func() string {
 	fields := strings.Fields(strings.ReplaceAll(callFields, ",", "") + " detail")
 	var updates []string
-	for _, field := range fields[2:] {
-		updates = append(updates, field+" = excluded."+field)
+	for _, field := range fields {
+		// SQLite rewrites the index of every column that is set, changed or not.
+		if !slices.Contains([]string{"id", "tenant_id", "direction", "created_at"}, field) {
+			updates = append(updates, field+" = excluded."+field)
+		}
 	}
 	return `INSERT INTO calls (` + strings.Join(fields, ", ") + `) VALUES (` + placeholders(len(fields)) + `)
 		ON CONFLICT (id) DO UPDATE SET ` + strings.Join(updates, ", ") + ` WHERE calls.ended_at = 0`
@@ -110,12 +114,27 @@ type CallFilter struct {
 
 // Calls lists calls, newest first.
 func (r Reader) Calls(ctx context.Context, tenant string, f CallFilter, paging Paging) (Page[record.CallSummary], error) {
-	where := ofTenant(tenant).given("status = ?", f.Status).given("direction = ?", f.Direction).given("end_reason = ?", f.EndReason).
-		given("agent_id = ?", f.AgentID).given("contact_id = ?", f.ContactID).given("from_number = ?", f.FromNumber).given("to_number = ?", f.ToNumber)
-	if f.Status != "" && f.Status != string(record.Ended) {
-		where.terms = append(where.terms, "end_reason = ''") // an index finds these among millions
+	matches := slices.DeleteFunc([]match{
+		{"status", f.Status, "ended_at = 0"}, {"contact_id", f.ContactID, ""}, {"end_reason", f.EndReason, "ended_at > 0"}, {"from_number", f.FromNumber, ""},
+		{"to_number", f.ToNumber, ""}, {"agent_id", f.AgentID, ""}, {"direction", f.Direction, ""},
+	}, func(m match) bool { return m.value == "" })
+	where, lead, indexed := &filter{}, match{column: "tenant_id", value: tenant}, matches
+	if f.Status == string(record.Ended) {
+		indexed = matches[1:] // nearly every call has ended, so no index lists those
 	}
-	return newestFirst(ctx, r, summaryColumns, selectSummaries, where, "id", func(c record.CallSummary) string { return c.ID }, paging)
+	if len(indexed) > 0 {
+		var err error
+		if lead, err = r.rarest(ctx, tenant, indexed); err != nil {
+			return Page[record.CallSummary]{}, err
+		}
+		where = ofTenant(tenant)
+	}
+	for _, m := range matches {
+		if m != lead {
+			where.and(unindexed(m.column)+" = ?", m.value)
+		}
+	}
+	return readPage(ctx, r, summaryColumns, selectSummaries, where, lead.walk(where, paging.Cursor), func(c record.CallSummary) string { return c.ID }, paging.Limit)
 }
 
 // A Repeat is a request that was sent with an Idempotency-Key.

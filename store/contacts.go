@@ -21,7 +21,8 @@ func (tx Tx) SaveContact(ctx context.Context, contact record.Contact, call *reco
 	contact.CreatedAt, contact.LastCallID, contact.LastCallAt, contact.Userdata = call.CreatedAt, call.ID, call.CreatedAt, record.Userdata{}
 	columns := contactColumns(&contact)
 	return tx.run(ctx, `INSERT INTO contacts (`+contactFields+`) VALUES (`+placeholders(len(columns))+`)
-		ON CONFLICT (id) DO UPDATE SET last_call_id = excluded.last_call_id, last_call_at = excluded.last_call_at`, columns...)
+		ON CONFLICT (id) DO UPDATE SET last_call_id = excluded.last_call_id, last_call_at = excluded.last_call_at
+		WHERE excluded.last_call_id > contacts.last_call_id`, columns...)
 }
 
 // EditUserdata replaces a contact's userdata with what edit makes of it. No other write comes between.
@@ -34,6 +35,9 @@ func (tx Tx) EditUserdata(ctx context.Context, tenant, id string, edit func(reco
 	}
 	if userdata, err = edit(userdata); err != nil {
 		return err
+	}
+	if userdata == nil {
+		userdata = record.Userdata{}
 	}
 	return tx.run(ctx, `UPDATE contacts SET userdata = $2 WHERE id = $1`, id, asJSON{userdata})
 }
@@ -65,9 +69,12 @@ type ContactFilter struct {
 
 // Contacts lists contacts, the latest caller first.
 func (r Reader) Contacts(ctx context.Context, tenant string, f ContactFilter, paging Paging) (Page[record.Contact], error) {
-	page, err := newestFirst(ctx, r, contactColumns, `SELECT `+contactFields+` FROM contacts`,
-		ofTenant(tenant).given("their_number = ?", f.Number).given("contact_key = ?", f.Key),
-		"last_call_id", func(c record.Contact) string { return c.LastCallID }, paging)
+	where, key := ofTenant(tenant), "last_call_id"
+	if f != (ContactFilter{}) {
+		key = unindexed(key) // few contacts share a number or a key, so they are found first and then sorted
+	}
+	where.given("their_number = ? AND their_number <> ''", f.Number).given("contact_key = ? AND contact_key <> ''", f.Key)
+	page, err := newestFirst(ctx, r, contactColumns, `SELECT `+contactFields+` FROM contacts`, where, key, func(c record.Contact) string { return c.LastCallID }, paging)
 	for i := range page.Items {
 		markStranger(&page.Items[i])
 	}
@@ -76,23 +83,22 @@ func (r Reader) Contacts(ctx context.Context, tenant string, f ContactFilter, pa
 
 // ContactCalls returns the whole record of each of a contact's calls, oldest first.
 func (r Reader) ContactCalls(ctx context.Context, tenant, contactID string) ([]record.Call, error) {
-	return r.wholeCalls(ctx, ` WHERE tenant_id = $1 AND contact_id = $2 ORDER BY id`, tenant, contactID)
+	return r.wholeCalls(ctx, ` WHERE tenant_id = $1 AND contact_id = $2 ORDER BY `+unindexed("id"), tenant, contactID)
 }
 
 // ConversationCalls returns the whole record of each call in a conversation, oldest first.
 func (r Reader) ConversationCalls(ctx context.Context, tenant, id string) ([]record.Call, error) {
-	return found(r.wholeCalls(ctx, ` WHERE tenant_id = $1 AND conversation_id = $2 ORDER BY id`, tenant, id))
+	return found(r.wholeCalls(ctx, ` WHERE `+unindexed("tenant_id")+` = $1 AND conversation_id = $2 ORDER BY `+unindexed("id"), tenant, id))
 }
 
 // Conversations lists a contact's conversations, the latest first.
 func (r Reader) Conversations(ctx context.Context, tenant, contactID string, paging Paging) (Page[record.Conversation], error) {
-	// Grouping by an expression keeps SQLite from walking the whole index of conversations.
 	return newestFirst(ctx, r,
 		func(c *record.Conversation) []any {
 			return []any{&c.ID, &c.ContactID, millis{&c.StartedAt}, &c.CallCount, &c.LastCallID}
 		},
 		`SELECT * FROM (SELECT min(conversation_id), min(contact_id), min(created_at), count(*) AS calls, max(id) AS last_call_id
-			FROM calls WHERE tenant_id = $1 AND contact_id = $2 GROUP BY conversation_id || '') conversations`,
+			FROM calls WHERE tenant_id = $1 AND contact_id = $2 AND conversation_id <> '' GROUP BY `+unindexed("conversation_id")+`) conversations`,
 		&filter{terms: []string{"calls > 0"}, args: []any{tenant, contactID}},
 		"last_call_id", func(c record.Conversation) string { return c.LastCallID }, paging)
 }

@@ -33,6 +33,10 @@ func (r Reader) Delivery(ctx context.Context, tenant, id string) (delivery recor
 
 // Deliveries lists a webhook's deliveries, newest first, with any status if status is empty.
 func (r Reader) Deliveries(ctx context.Context, tenant, webhookID, status string, paging Paging) (Page[record.Delivery], error) {
-	return newestFirst(ctx, r, deliveryColumns, `SELECT `+deliveryFields+` FROM deliveries`,
-		ofTenant(tenant).and("webhook_id = ?", webhookID).given("status = ?", status), "id", func(d record.Delivery) string { return d.ID }, paging)
+	where, lead := ofTenant(tenant), match{column: "webhook_id", value: webhookID}
+	if status != "" {
+		where, lead = where.and("webhook_id = ?", webhookID), match{column: "status", value: status}
+	}
+	return readPage(ctx, r, deliveryColumns, `SELECT `+deliveryFields+` FROM deliveries`, where, lead.walk(where, paging.Cursor),
+		func(d record.Delivery) string { return d.ID }, paging.Limit)
 }

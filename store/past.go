@@ -10,47 +10,49 @@ import (
 // maxPastCalls is far more than any model's window holds. Older calls are not loaded.
 const maxPastCalls = 2000
 
-const pastCalls = `SELECT id, direction, answered_at, ended_at, analysis FROM calls
-	WHERE tenant_id = $1 AND contact_id = $2 AND answered_at > 0 ORDER BY id DESC LIMIT $3`
-
 // Past returns a contact's answered calls, oldest first. With transcripts each has its timeline;
 // without, only those that a briefing must describe do.
 func (r Reader) Past(ctx context.Context, tenant, contactID string, transcripts bool) ([]record.PastCall, error) {
+	where := ofTenant(tenant).and("answered_at > 0")
+	order := match{column: "contact_id", value: contactID}.walk(where, "")
 	calls, err := rows(ctx, r, func(c *record.PastCall) []any {
 		return []any{&c.ID, &c.Direction, millis{&c.AnsweredAt}, millis{&c.EndedAt}, asJSON{&c.Analysis}}
-	}, pastCalls, tenant, contactID, maxPastCalls)
-	if err != nil || len(calls) == 0 {
+	}, `SELECT id, direction, answered_at, ended_at, analysis FROM calls`+where.limited(order, maxPastCalls), where.args...)
+	if err != nil {
 		return nil, err
 	}
+	slices.Reverse(calls)
 	slices.SortStableFunc(calls, func(a, b record.PastCall) int { return a.AnsweredAt.Compare(b.AnsweredAt) })
-	if transcripts {
-		return calls, r.addTimelines(ctx, tenant, contactID, calls)
-	}
-	for i := 0; i < len(calls) && err == nil; i++ {
-		if calls[i].Described() {
-			calls[i].Timeline, err = r.Timeline(ctx, calls[i].ID, 0)
+	var ids []any
+	for _, call := range calls {
+		if transcripts || call.Described() {
+			ids = append(ids, call.ID)
 		}
+	}
+	if ids == nil {
+		return calls, nil
+	}
+	timelines, err := r.shownTimelines(ctx, ids)
+	for i := range calls {
+		calls[i].Timeline = timelines[calls[i].ID]
 	}
 	return calls, err
 }
 
-// addTimelines reads, in one query, as much of every timeline as a model is shown.
-func (r Reader) addTimelines(ctx context.Context, tenant, contactID string, calls []record.PastCall) error {
+// shownTimelines reads, in one query, as much of some calls' timelines as a model is shown.
+func (r Reader) shownTimelines(ctx context.Context, ids []any) (map[string][]record.Entry, error) {
 	type line struct {
 		callID, role string
 		record.Entry
 	}
-	lines, err := rows(ctx, r, func(l *line) []any { return []any{&l.callID, &l.Seq, &l.role, &l.Text, asJSON{&l.Entry}} },
-		`SELECT e.call_id, e.seq, e.role, e.text, CASE WHEN e.role = 'tool' THEN e.detail ELSE '' END
-			FROM (`+pastCalls+`) c JOIN entries e ON e.call_id = c.id`, tenant, contactID, maxPastCalls)
-	timelines := make(map[string][]record.Entry, len(calls))
-	for _, l := range lines {
-		l.Role = record.Role(l.role)
-		timelines[l.callID] = append(timelines[l.callID], l.Entry)
-	}
-	for i := range calls {
-		calls[i].Timeline = timelines[calls[i].ID]
-		slices.SortFunc(calls[i].Timeline, func(a, b record.Entry) int { return a.Seq - b.Seq })
-	}
-	return err
+	var seq int64 // database/sql converts to an int by way of text
+	timelines := make(map[string][]record.Entry, len(ids))
+	err := each(ctx, r, func(l *line) []any { return []any{&l.callID, &seq, &l.role, &l.Text, asJSON{&l.Entry}} },
+		func(l line) {
+			l.Seq, l.Role = int(seq), record.Role(l.role)
+			timelines[l.callID] = append(timelines[l.callID], l.Entry)
+		},
+		`SELECT call_id, seq, role, text, CASE WHEN role = 'tool' THEN detail ELSE '' END
+			FROM entries WHERE call_id IN (`+placeholders(len(ids))+`) ORDER BY call_id, seq`, ids...)
+	return timelines, err
 }

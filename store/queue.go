@@ -39,27 +39,22 @@ type Queue struct {
 	stop  context.CancelFunc
 	done  chan struct{}
 
-	mu      sync.Mutex
-	waiting []queued
-	dropped int
-}
-
-type queued struct {
-	change  Change
-	written chan struct{} // if set, closed once all before it is written
+	mu       sync.Mutex
+	waiting  []Change
+	removed  int           // how many have left waiting, ever
+	progress chan struct{} // closed and replaced when removed grows
+	dropped  int
 }
 
 func startQueue(write func(context.Context, Change) error, log *slog.Logger) *Queue {
 	ctx, stop := context.WithCancel(context.Background())
-	q := &Queue{write: write, log: log, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), stop: stop, done: make(chan struct{})}
+	q := &Queue{write: write, log: log, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), stop: stop, done: make(chan struct{}), progress: make(chan struct{})}
 	go q.run(ctx)
 	return q
 }
 
 // Add queues a change and returns at once.
-func (q *Queue) Add(change Change) { q.add(queued{change: change}) }
-
-func (q *Queue) add(item queued) {
+func (q *Queue) Add(change Change) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.waiting) >= maxQueued {
@@ -68,7 +63,7 @@ func (q *Queue) add(item queued) {
 		}
 		return
 	}
-	q.waiting = append(q.waiting, item)
+	q.waiting = append(q.waiting, change)
 	signal(q.wake)
 }
 
@@ -91,17 +86,24 @@ func (q *Queue) Backlogged() bool { return q.Len() > backlogged }
 
 // Sync waits until all that has been queued so far is written.
 func (q *Queue) Sync(ctx context.Context) error {
-	if q.Len() == 0 {
-		return nil
-	}
-	written := make(chan struct{})
-	q.add(queued{written: written})
-	signal(q.hurry)
-	select {
-	case <-written:
-		return nil
-	case <-ctx.Done():
-		return fmt.Errorf("waiting for the database: %w", context.Cause(ctx))
+	q.mu.Lock()
+	goal := q.removed + len(q.waiting)
+	q.mu.Unlock()
+	for {
+		q.mu.Lock()
+		reached, progress := q.removed >= goal, q.progress
+		q.mu.Unlock()
+		if reached {
+			return nil
+		}
+		signal(q.hurry)
+		select {
+		case <-progress:
+		case <-q.done:
+			return errors.New("the store is closed")
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for the database: %w", context.Cause(ctx))
+		}
 	}
 }
 
@@ -117,19 +119,19 @@ func (q *Queue) run(ctx context.Context) {
 		case <-time.After(commitEvery):
 		case <-q.hurry:
 		}
-		for more := true; more && ctx.Err() == nil; {
+		for more := true; more; {
 			q.mu.Lock()
 			batch := q.waiting[:min(len(q.waiting), maxBatch)]
 			q.mu.Unlock()
 			q.commit(ctx, batch)
-			more = len(batch) == maxBatch
+			more = len(batch) == maxBatch && ctx.Err() == nil
 		}
 	}
 }
 
 // commit writes the batch at the head of the queue, however long that takes, and removes it.
-func (q *Queue) commit(ctx context.Context, batch []queued) {
-	for failing := false; ; failing = true {
+func (q *Queue) commit(ctx context.Context, batch []Change) {
+	for failing := false; len(batch) > 0 && ctx.Err() == nil; failing = true {
 		err := q.attempt(ctx, batch)
 		switch {
 		case err == nil && failing:
@@ -150,23 +152,14 @@ func (q *Queue) commit(ctx context.Context, batch []queued) {
 			time.Sleep(retryEvery)
 			continue
 		}
-		q.remove(batch)
+		q.remove(len(batch))
 		return
 	}
 }
 
 var errPanic = errors.New("panic")
 
-func (q *Queue) attempt(ctx context.Context, batch []queued) (err error) {
-	var changes []Change
-	for _, item := range batch {
-		if item.change != nil {
-			changes = append(changes, item.change)
-		}
-	}
-	if changes == nil {
-		return nil
-	}
+func (q *Queue) attempt(ctx context.Context, batch []Change) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%w: %v", errPanic, cause)
@@ -174,19 +167,16 @@ func (q *Queue) attempt(ctx context.Context, batch []queued) (err error) {
 	}()
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	return q.write(ctx, Together(changes...))
+	return q.write(ctx, Together(batch...))
 }
 
-func (q *Queue) remove(batch []queued) {
+func (q *Queue) remove(count int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for _, item := range batch {
-		if item.written != nil {
-			close(item.written)
-		}
-	}
-	clear(q.waiting[:len(batch)])
-	q.waiting = q.waiting[len(batch):]
+	clear(q.waiting[:count])
+	q.waiting, q.removed = q.waiting[count:], q.removed+count
+	close(q.progress)
+	q.progress = make(chan struct{})
 }
 
 // unwritable reports a fault of the change itself, which no retry will mend, so that one call's
@@ -199,7 +189,7 @@ func unwritable(err error) bool {
 		return slices.Contains([]int{sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH}, lite.Code()&0xff)
 	}
 	_, unencodable := errors.AsType[*json.MarshalerError](err)
-	return unencodable || errors.Is(err, errPanic) || errors.Is(err, ErrNotFound)
+	return unencodable || errors.Is(err, errJSON) || errors.Is(err, errPanic) || errors.Is(err, ErrNotFound)
 }
 
 func (q *Queue) close(ctx context.Context) error {

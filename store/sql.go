@@ -2,9 +2,9 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -13,27 +13,33 @@ import (
 
 // A Reader answers queries, from the database or from within a transaction.
 type Reader struct {
-	db interface {
-		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	}
+	db statements
 }
 
-// rows returns a query's rows. columns lists where each column of one goes.
-func rows[T any](ctx context.Context, r Reader, columns func(*T) []any, query string, args ...any) ([]T, error) {
+// each visits a query's rows. columns lists where each column of one goes.
+func each[T any](ctx context.Context, r Reader, columns func(*T) []any, visit func(T), query string, args ...any) error {
 	result, err := r.db.QueryContext(ctx, query, storable(args)...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer result.Close()
-	items := []T{}
 	var item, blank T
 	for into := columns(&item); result.Next(); item = blank {
 		if err := result.Scan(into...); err != nil {
-			return nil, err
+			return err
 		}
-		items = append(items, item)
+		visit(item)
 	}
-	return items, result.Err()
+	return result.Err()
+}
+
+// rows returns a query's rows.
+func rows[T any](ctx context.Context, r Reader, columns func(*T) []any, query string, args ...any) ([]T, error) {
+	items := []T{}
+	if err := each(ctx, r, columns, func(item T) { items = append(items, item) }, query, args...); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 // row returns a query's first row, or ErrNotFound.
@@ -62,7 +68,7 @@ func singleJSON[T any](value *T) []any { return []any{asJSON{value}} }
 
 // exec runs a statement and reports whether it changed a row.
 func (tx Tx) exec(ctx context.Context, query string, args ...any) (changed bool, err error) {
-	result, err := tx.SQL.ExecContext(ctx, query, storable(args)...)
+	result, err := tx.statements.ExecContext(ctx, query, storable(args)...)
 	if err != nil {
 		return false, err
 	}
@@ -118,12 +124,18 @@ func (m millis) Scan(column any) error {
 	return nil
 }
 
+// errJSON marks a value that cannot be written as JSON, or a column that cannot be read as it.
+var errJSON = errors.New("bad JSON")
+
 // asJSON keeps a value as JSON text. Empty text reads as nothing.
 type asJSON struct{ value any }
 
 func (j asJSON) Value() (driver.Value, error) {
 	data, err := json.Marshal(j.value)
-	return storableText(string(data)), err
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errJSON, err)
+	}
+	return storableText(string(data)), nil
 }
 
 func (j asJSON) Scan(column any) error {
@@ -134,57 +146,8 @@ func (j asJSON) Scan(column any) error {
 	if text == "" {
 		return nil
 	}
-	return json.Unmarshal([]byte(text), j.value)
-}
-
-// A Paging asks for one page of a list.
-type Paging struct {
-	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"50"`
-	Cursor string `query:"cursor" maxLength:"200" doc:"The next_cursor of the page before."`
-}
-
-// A Page is part of a list.
-type Page[T any] struct {
-	Items []T     `json:"items" nullable:"false"`
-	Next  *string `json:"next_cursor" doc:"Null on the last page."`
-}
-
-// PageOf cuts items, of which there may be more than limit, to a page.
-func PageOf[T any](items []T, limit int, cursor func(T) string) Page[T] {
-	if len(items) <= limit {
-		return Page[T]{Items: items}
+	if err := json.Unmarshal([]byte(text), j.value); err != nil {
+		return fmt.Errorf("%w: %w", errJSON, err)
 	}
-	return Page[T]{items[:limit], new(cursor(items[limit-1]))}
-}
-
-// A filter is a WHERE clause under construction.
-type filter struct {
-	terms []string
-	args  []any
-}
-
-func ofTenant(tenant string) *filter { return (&filter{}).and("tenant_id = ?", tenant) }
-
-// and adds a term, in which every ? stands for value.
-func (f *filter) and(term string, value any) *filter {
-	f.args = append(f.args, value)
-	f.terms = append(f.terms, strings.ReplaceAll(term, "?", "$"+strconv.Itoa(len(f.args))))
-	return f
-}
-
-// given adds a term unless its value is empty.
-func (f *filter) given(term, value string) *filter {
-	if value == "" {
-		return f
-	}
-	return f.and(term, value)
-}
-
-func (f *filter) String() string { return " WHERE " + strings.Join(f.terms, " AND ") }
-
-// newestFirst reads one page in falling order of key.
-func newestFirst[T any](ctx context.Context, r Reader, columns func(*T) []any, from string, where *filter, key string, cursor func(T) string, paging Paging) (Page[T], error) {
-	where.given(key+" < ?", paging.Cursor)
-	items, err := rows(ctx, r, columns, fmt.Sprintf("%s%s ORDER BY %s DESC LIMIT %d", from, where, key, paging.Limit+1), where.args...)
-	return PageOf(items, paging.Limit, cursor), err
+	return nil
 }

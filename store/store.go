@@ -123,16 +123,20 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	dialect := goose.DialectSQLite3
+	dialect, other := goose.DialectSQLite3, "*.postgres.sql"
 	if s.postgres {
-		dialect = goose.DialectPostgres
+		dialect, other = goose.DialectPostgres, "*.sqlite.sql"
 		unlock, err := s.lockMigrations(ctx)
 		if err != nil {
 			return err
 		}
 		defer unlock()
 	}
-	schema, err := goose.NewProvider(dialect, s.write, files)
+	foreign, err := fs.Glob(files, other)
+	if err != nil {
+		return err
+	}
+	schema, err := goose.NewProvider(dialect, s.write, files, goose.WithExcludeNames(foreign))
 	if err != nil {
 		return err
 	}
@@ -179,7 +183,8 @@ type Tx struct {
 	Reader
 	SQL *sql.Tx
 
-	postgres bool
+	statements statements
+	postgres   bool
 }
 
 // Write runs change in a transaction, and waits for it. Calls use the Queue.
@@ -189,7 +194,11 @@ func (s *Store) Write(ctx context.Context, change Change) error {
 		return err
 	}
 	defer tx.Rollback()
-	if err := change(ctx, Tx{Reader{tx}, tx, s.postgres}); err != nil {
+	var runner statements = tx // pgx keeps prepared statements by itself
+	if !s.postgres {
+		runner = prepared{tx, map[string]*sql.Stmt{}}
+	}
+	if err := change(ctx, Tx{Reader{runner}, tx, runner, s.postgres}); err != nil {
 		return err
 	}
 	return tx.Commit()

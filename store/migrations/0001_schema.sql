@@ -45,8 +45,8 @@ CREATE TABLE contacts (
     userdata     TEXT NOT NULL
 );
 CREATE INDEX contacts_by_last_call ON contacts (tenant_id, last_call_id);
-CREATE INDEX contacts_by_number ON contacts (tenant_id, their_number, last_call_id);
-CREATE INDEX contacts_by_key ON contacts (tenant_id, contact_key, last_call_id);
+CREATE INDEX contacts_by_number ON contacts (tenant_id, their_number) WHERE their_number <> '';
+CREATE INDEX contacts_by_key ON contacts (tenant_id, contact_key) WHERE contact_key <> '';
 
 CREATE TABLE calls (
     id              TEXT PRIMARY KEY,
@@ -72,23 +72,13 @@ CREATE TABLE calls (
 );
 CREATE INDEX calls_by_tenant ON calls (tenant_id, id);
 CREATE INDEX calls_by_contact ON calls (tenant_id, contact_id, id);
-CREATE INDEX calls_by_conversation ON calls (tenant_id, conversation_id, id);
+CREATE INDEX calls_by_conversation ON calls (conversation_id);
 CREATE INDEX calls_by_agent ON calls (tenant_id, agent_id, id);
 CREATE INDEX calls_by_direction ON calls (tenant_id, direction, id);
-CREATE INDEX calls_by_end_reason ON calls (tenant_id, end_reason, id);
+CREATE INDEX calls_by_end_reason ON calls (tenant_id, end_reason, id) WHERE ended_at > 0;
 CREATE INDEX calls_by_from ON calls (tenant_id, from_number, id);
 CREATE INDEX calls_by_to ON calls (tenant_id, to_number, id);
-CREATE INDEX live_calls ON calls (node_id) WHERE ended_at = 0;
-
-CREATE TABLE entries (
-    call_id TEXT NOT NULL,
-    seq     BIGINT NOT NULL,
-    role    TEXT NOT NULL,
-    text    TEXT NOT NULL,
-    at      BIGINT NOT NULL,
-    detail  TEXT NOT NULL,
-    PRIMARY KEY (call_id, seq)
-);
+CREATE INDEX live_calls ON calls (tenant_id, status, id) WHERE ended_at = 0;
 
 CREATE TABLE idempotency_keys (
     tenant_id   TEXT NOT NULL,

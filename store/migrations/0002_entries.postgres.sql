@@ -1,0 +1,10 @@
+-- +goose Up
+CREATE TABLE entries (
+    call_id TEXT NOT NULL,
+    seq     BIGINT NOT NULL,
+    role    TEXT NOT NULL,
+    text    TEXT NOT NULL,
+    at      BIGINT NOT NULL,
+    detail  TEXT NOT NULL,
+    PRIMARY KEY (call_id, seq)
+);
