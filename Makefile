@@ -1,4 +1,4 @@
-.PHONY: build run test interop lint bench bench-calls detector espeak
+.PHONY: build run test interop lint bench bench-calls bench-store detector espeak
 
 # Flags for `make run`, such as ARGS='--sip 127.0.0.1:5070'.
 ARGS ?=
@@ -33,3 +33,11 @@ detector:
 # The local voice needs it. Where it cannot be installed without asking, the node names the command.
 espeak:
 	@command -v espeak-ng >/dev/null || scripts/install-espeak || true
+
+# Context and lists with a million calls stored. It needs a few minutes and 8 GB in the temporary folder.
+bench-store:
+	@set -e; if [ -x "$$(pg_config --bindir 2>/dev/null)/initdb" ] && [ -z "$$OFFHOOK_TEST_POSTGRES" ]; then \
+		dir=$$(mktemp -d); trap 'scripts/postgres stop "$$dir"; rm -rf "$$dir"' EXIT; trap exit INT TERM; \
+		OFFHOOK_TEST_POSTGRES=$$(scripts/postgres start "$$dir"); export OFFHOOK_TEST_POSTGRES; \
+	fi; \
+	nice go test ./store -run '^$$' -bench Store -benchtime 50x -timeout 30m

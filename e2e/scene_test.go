@@ -40,6 +40,12 @@ type edit func(*configs.AgentConfig)
 // newScene marks the test parallel. Its model says acknowledgement to everything.
 func newScene(t *testing.T, edits ...edit) *scene {
 	t.Helper()
+	return newSceneWith(t, nil, edits...)
+}
+
+// newSceneWith is newScene with more arguments for serve.
+func newSceneWith(t *testing.T, args []string, edits ...edit) *scene {
+	t.Helper()
 	t.Parallel()
 	s := &scene{T: t, patience: 20 * time.Second}
 	var err error
@@ -47,7 +53,7 @@ func newScene(t *testing.T, edits ...edit) *scene {
 	s.Check(err)
 	t.Cleanup(s.Close)
 	s.Script(nil)
-	s.Node, err = launch.Start(t.Context(), launch.Options{Executable: binary, Dir: t.TempDir(), Calls: 14})
+	s.Node, err = launch.Start(t.Context(), launch.Options{Executable: binary, Dir: t.TempDir(), Calls: 14, Args: args})
 	s.Check(err)
 	t.Cleanup(func() {
 		s.Node.Close()
