@@ -96,7 +96,7 @@ func TestMessagesWithNoKeyStandAlone(t *testing.T) {
 func TestReplyIsStreamed(t *testing.T) {
 	s := newScene(t)
 	s.Publish(textAgent, inText)
-	request, err := http.NewRequestWithContext(s.Soon(), "POST", "http://"+s.Node.HTTP+"/v1/chat",
+	request, err := http.NewRequestWithContext(s.Soon(), http.MethodPost, "http://"+s.Node.HTTP+"/v1/chat",
 		strings.NewReader(`{"agent_id":"`+textAgent+`","message":"Hello.","stream":true}`))
 	s.Check(err)
 	request.Header = http.Header{"Authorization": {"Bearer " + s.Node.Key}, "Content-Type": {"application/json"}}
