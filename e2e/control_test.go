@@ -15,7 +15,7 @@ import (
 
 func (s *scene) followCall(id string) *bufio.Reader {
 	s.Helper()
-	r, err := http.NewRequestWithContext(s.Soon(), "GET", "http://"+s.Node.HTTP+"/v1/calls/"+id+"/events", nil)
+	r, err := http.NewRequestWithContext(s.Soon(), http.MethodGet, "http://"+s.Node.HTTP+"/v1/calls/"+id+"/events", nil)
 	s.Check(err)
 	r.Header.Set("Authorization", "Bearer "+s.Node.Key)
 	response, err := http.DefaultClient.Do(r)

@@ -79,7 +79,7 @@ func ParseArguments(text string, schema *jsonschema.Resolved) (args Arguments, e
 	}
 	if schema != nil {
 		if err := schema.Validate(gjson.Parse(text).Value()); err != nil {
-			return nil, fmt.Errorf("the arguments do not fit the tool's parameters, so it was not run: %.500s", err)
+			return nil, fmt.Errorf("the arguments do not fit the tool's parameters, so it was not run: %.500w", err)
 		}
 	}
 	return args, nil

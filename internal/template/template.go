@@ -100,7 +100,7 @@ func Text(template string, lookup Lookup) string {
 		return template
 	}
 	var out strings.Builder
-	out.Grow(len(template))
+	out.Grow(len(template) + len(template)/8) // values tend to be longer than their names
 	for p := range pieces(template) {
 		text := p.text
 		if out.Len() < maxRendered {
