@@ -36,14 +36,16 @@ func BenchmarkStore(b *testing.B) {
 	}
 }
 
-// timed runs a benchmark's loop and reports its median and slowest rounds.
+// timed runs a benchmark's loop and reports its median and slowest rounds, and this process's CPU time for one.
 func timed(b *testing.B, round func()) {
 	var times []time.Duration
+	before := cpuTime(b)
 	for b.Loop() {
 		start := time.Now()
 		round()
 		times = append(times, time.Since(start))
 	}
+	b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms")
 	slices.Sort(times)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")

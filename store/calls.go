@@ -62,14 +62,17 @@ type entryDetail struct {
 	Tool        *record.ToolUse `json:"tool,omitempty"`
 }
 
+const insertEntries = `INSERT INTO entries (call_id, seq, role, text, at, detail) `
+
 // SaveEntry adds an entry to a call's timeline.
-func (tx Tx) SaveEntry(ctx context.Context, callID string, e record.Entry) error {
-	var detail any = ""
+func (tx Tx) SaveEntry(ctx context.Context, callID string, e record.Entry) (err error) {
+	stored := entryRow{callID: callID, seq: int64(e.Seq), role: string(e.Role), text: storableText(e.Text), at: millis{&e.At}.count()}
 	if more := (entryDetail{e.Interrupted, e.Latency, e.Tool}); more != (entryDetail{}) {
-		detail = asJSON{more}
+		if stored.detail, err = (asJSON{more}).text(); err != nil {
+			return err
+		}
 	}
-	return tx.run(ctx, `INSERT INTO entries (call_id, seq, role, text, at, detail) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
-		callID, e.Seq, e.Role, e.Text, millis{&e.At}, detail)
+	return tx.writer.addEntry(ctx, stored)
 }
 
 // Timeline returns a call's entries from a place on.

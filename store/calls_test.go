@@ -52,6 +52,17 @@ func TestCallIsKeptWholeAndEndsOnce(t *testing.T) {
 	})
 }
 
+func TestTransactionReadsItsOwnEntries(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *store.Store) {
+		entry := record.Entry{Role: record.User, Text: `{"NULL", \`}
+		write(t, s, saveEntry("call", entry), saveEntry("call", entry), func(ctx context.Context, tx store.Tx) error {
+			timeline, err := tx.Timeline(ctx, "call", 0)
+			same(t, "the timeline", timeline, []record.Entry{entry})
+			return err
+		})
+	})
+}
+
 func TestEveryCombinationOfCallFilters(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *store.Store) {
 		random := rand.New(rand.NewPCG(1, 2))

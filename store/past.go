@@ -46,11 +46,16 @@ func (r Reader) shownTimelines(ctx context.Context, ids []any) (map[string][]rec
 		record.Entry
 	}
 	var seq int64 // database/sql converts to an int by way of text
+	const usualLength = 24
 	timelines := make(map[string][]record.Entry, len(ids))
 	err := each(ctx, r, func(l *line) []any { return []any{&l.callID, &seq, &l.role, &l.Text, asJSON{&l.Entry}} },
 		func(l line) {
 			l.Seq, l.Role = int(seq), record.Role(l.role)
-			timelines[l.callID] = append(timelines[l.callID], l.Entry)
+			timeline := timelines[l.callID]
+			if timeline == nil {
+				timeline = make([]record.Entry, 0, usualLength)
+			}
+			timelines[l.callID] = append(timeline, l.Entry)
 		},
 		`SELECT call_id, seq, role, text, CASE WHEN role = 'tool' THEN detail ELSE '' END
 			FROM entries WHERE call_id IN (`+placeholders(len(ids))+`) ORDER BY call_id, seq`, ids...)

@@ -11,6 +11,14 @@ type statements interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 }
 
+// A writer runs a transaction's statements in the way that is cheapest on its database.
+type writer interface {
+	statements
+	addEntry(ctx context.Context, e entryRow) error
+	// flush sends what has been held back.
+	flush(ctx context.Context) error
+}
+
 // prepared compiles each statement of a SQLite transaction once, since compiling costs more than
 // running. The transaction's context rolls it back, so statements are spared watching their own.
 type prepared struct {
@@ -41,3 +49,10 @@ func (p prepared) ExecContext(ctx context.Context, query string, args ...any) (s
 	}
 	return statement.ExecContext(context.WithoutCancel(ctx), args...)
 }
+
+func (p prepared) addEntry(ctx context.Context, e entryRow) error {
+	_, err := p.ExecContext(ctx, insertEntries+`VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`, e.callID, e.seq, e.role, e.text, e.at, e.detail)
+	return err
+}
+
+func (prepared) flush(context.Context) error { return nil }

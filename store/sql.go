@@ -68,7 +68,7 @@ func singleJSON[T any](value *T) []any { return []any{asJSON{value}} }
 
 // exec runs a statement and reports whether it changed a row.
 func (tx Tx) exec(ctx context.Context, query string, args ...any) (changed bool, err error) {
-	result, err := tx.statements.ExecContext(ctx, query, storable(args)...)
+	result, err := tx.writer.ExecContext(ctx, query, storable(args)...)
 	if err != nil {
 		return false, err
 	}
@@ -110,11 +110,13 @@ func placeholders(count int) string {
 // millis keeps a time as Unix milliseconds, and the zero time as 0.
 type millis struct{ at *time.Time }
 
-func (m millis) Value() (driver.Value, error) {
+func (m millis) Value() (driver.Value, error) { return m.count(), nil }
+
+func (m millis) count() int64 {
 	if m.at.IsZero() {
-		return int64(0), nil
+		return 0
 	}
-	return m.at.UnixMilli(), nil
+	return m.at.UnixMilli()
 }
 
 func (m millis) Scan(column any) error {
@@ -130,10 +132,12 @@ var errJSON = errors.New("bad JSON")
 // asJSON keeps a value as JSON text. Empty text reads as nothing.
 type asJSON struct{ value any }
 
-func (j asJSON) Value() (driver.Value, error) {
+func (j asJSON) Value() (driver.Value, error) { return j.text() }
+
+func (j asJSON) text() (string, error) {
 	data, err := json.Marshal(j.value)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errJSON, err)
+		return "", fmt.Errorf("%w: %w", errJSON, err)
 	}
 	return storableText(string(data)), nil
 }

@@ -183,8 +183,8 @@ type Tx struct {
 	Reader
 	SQL *sql.Tx
 
-	statements statements
-	postgres   bool
+	writer   writer
+	postgres bool
 }
 
 // Write runs change in a transaction, and waits for it. Calls use the Queue.
@@ -194,11 +194,14 @@ func (s *Store) Write(ctx context.Context, change Change) error {
 		return err
 	}
 	defer tx.Rollback()
-	var runner statements = tx // pgx keeps prepared statements by itself
+	var runner writer = &gathered{Tx: tx}
 	if !s.postgres {
 		runner = prepared{tx, map[string]*sql.Stmt{}}
 	}
 	if err := change(ctx, Tx{Reader{runner}, tx, runner, s.postgres}); err != nil {
+		return err
+	}
+	if err := runner.flush(ctx); err != nil {
 		return err
 	}
 	return tx.Commit()
