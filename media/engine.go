@@ -4,6 +4,7 @@
 //	socket ← sender ←─────────────── line ←────────────────── audio.Track
 //
 // One goroutine, the engine's clock, runs all of this for every call and owns all of its state.
+// Only a WebRTC leg's codec and encryption, which cost far more, have goroutines of their own.
 // The exported methods leave their wishes for it, so they may be called from any goroutine,
 // even from an Ear, and a leg's methods never wait.
 package media
@@ -50,9 +51,17 @@ type Engine struct {
 	stopped chan struct{}
 
 	mu     sync.Mutex
-	free   []port    // the longest rested first
-	opened []*RTPLeg // that the clock has yet to take up
+	free   []port       // the longest rested first
+	opened []clockedLeg // that the clock has yet to take up
 	closed bool
+}
+
+// A clockedLeg is a leg as the clock sees it. None of its methods may wait.
+type clockedLeg interface {
+	send(now time.Time)
+	wait(now time.Time)
+	over() bool
+	release(e *Engine)
 }
 
 // A port is an RTP port, with the source that its last call heard and that may still be sending.
@@ -137,6 +146,18 @@ func (e *Engine) openNext() (*RTPLeg, error) {
 	return leg, nil
 }
 
+// adopt puts a leg that needs no RTP port on the clock.
+func (e *Engine) adopt(leg clockedLeg) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return net.ErrClosed
+	}
+	e.opened = append(e.opened, leg)
+	e.rouse()
+	return nil
+}
+
 func (e *Engine) rouse() {
 	select {
 	case e.wake <- struct{}{}:
@@ -148,16 +169,16 @@ func (e *Engine) rouse() {
 func (e *Engine) run() {
 	defer close(e.stopped)
 	defer e.poller.close()
-	var legs []*RTPLeg
+	var legs []clockedLeg
 	for now := time.Now(); ; {
 		e.mu.Lock()
 		legs, e.opened = append(legs, e.opened...), nil
 		closing := e.closed
 		e.mu.Unlock()
-		legs = slices.DeleteFunc(legs, func(l *RTPLeg) bool {
-			over := closing || l.closed.Load()
+		legs = slices.DeleteFunc(legs, func(l clockedLeg) bool {
+			over := closing || l.over()
 			if over {
-				e.release(l)
+				l.release(e)
 			}
 			return over
 		})
@@ -182,7 +203,9 @@ func (e *Engine) run() {
 	}
 }
 
-func (e *Engine) release(l *RTPLeg) {
+func (l *RTPLeg) over() bool { return l.closed.Load() }
+
+func (l *RTPLeg) release(e *Engine) {
 	l.media.close()
 	l.control.close()
 	e.mu.Lock()
