@@ -129,7 +129,7 @@ func (w *WebRTC) Close() {
 }
 
 // Accept answers an offer, with all of the node's candidates. The leg must be closed.
-func (w *WebRTC) Accept(offer string) (leg *WebRTCLeg, answer string, err error) {
+func (w *WebRTC) Accept(offer string) (*WebRTCLeg, string, error) {
 	if err := checkOffer(offer); err != nil {
 		return nil, "", err
 	}
@@ -138,11 +138,13 @@ func (w *WebRTC) Accept(offer string) (leg *WebRTCLeg, answer string, err error)
 	if w.ctx.Err() != nil {
 		return nil, "", net.ErrClosed
 	}
-	if leg, err = w.newLeg(); err != nil {
+	leg, err := w.newLeg()
+	if err != nil {
 		return nil, "", fmt.Errorf("open a WebRTC connection: %w", err)
 	}
 	w.legs.Go(func() { leg.run(w.waits.setup) })
-	if answer, err = leg.negotiate(offer); err == nil {
+	answer, err := leg.negotiate(offer)
+	if err == nil {
 		err = w.engine.adopt(leg)
 	}
 	if err != nil {
