@@ -31,6 +31,8 @@ type Options struct {
 	TakesOver bool
 	// Say brings text that is spoken as soon as nobody is speaking.
 	Say <-chan string
+	// Observer may be nil.
+	Observer Observer
 }
 
 // A Session is one agent's part in a voice call.
@@ -52,6 +54,7 @@ type Session struct {
 	playing  *reply          // the reply that has been taken
 	latest   <-chan struct{} // closed when the newest reply of either kind is done
 	failures int
+	view     view
 }
 
 // Converse runs an agent on a line until it leaves, or until ctx ends, and then returns nil.
@@ -61,7 +64,7 @@ func Converse(ctx context.Context, o Options) *Exit {
 	close(nobody)
 	s := &Session{
 		config: o.Config, lineup: o.Lineup, line: o.Line, conversation: o.Conversation, phrases: o.Phrases, log: o.Log,
-		timer: time.NewTimer(time.Hour), latest: nobody,
+		timer: time.NewTimer(time.Hour), latest: nobody, view: view{observer: o.Observer, ticks: time.Tick(lookEvery)},
 		turns: turn.New(turn.Settings{
 			Language: o.Config.Language, Patience: o.Lineup.RecognizerPatience,
 			MinPause: time.Duration(o.Config.TurnHandling.MinPauseMS) * time.Millisecond,
@@ -100,6 +103,7 @@ func (s *Session) run(ctx context.Context, say <-chan string, deaf <-chan error)
 		select {
 		case event := <-s.listener.events:
 			s.hear(ctx, event)
+		case <-s.show():
 		case <-s.timer.C:
 			s.step(ctx, turn.Event{Kind: turn.Deadline})
 		case text := <-whenIdle:

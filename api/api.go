@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -22,8 +23,11 @@ type Options struct {
 	Calls   *call.Manager
 	Version string
 	// SIPHost returns the host:port at which SIP reaches the node, for a client that reached it at host.
-	SIPHost func(host string) string
-	Log     *slog.Logger
+	SIPHost   func(host string) string
+	PublicURL configs.Origin // where browsers reach the API; if empty, where the request did
+	ICE       configs.ICE
+	SignIn    *SignIn // may be nil
+	Log       *slog.Logger
 }
 
 type server struct {
@@ -31,6 +35,7 @@ type server struct {
 	api       huma.API
 	catalog   *store.Catalog
 	described map[string]*huma.Operation // by id
+	callRates sync.Map                   // a *rate.Limiter by the id of a publishable key
 }
 
 // Register adds the API's routes to mux.
@@ -53,8 +58,15 @@ func Register(mux *http.ServeMux, options Options) {
 	s.addControl()
 	s.addContacts()
 	s.addChat()
+	s.addBrowser()
+	s.addKeys()
+	s.addNode()
 
-	mux.Handle("/v1/", s.authenticate(withProblems(routes)))
+	keyed := s.authenticate(withProblems(routes))
+	mux.Handle("/v1/", keyed)
+	mux.Handle(browserCallsPath, s.forPages(keyed))
+	mux.Handle(whipPath, s.whip())
+	mux.HandleFunc(signInRoute, func(w http.ResponseWriter, r *http.Request) { serveAs(store.Key{}, routes, w, r) })
 	mux.Handle("GET /openapi.json", routes)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte("ok\n")) })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -63,36 +75,6 @@ func Register(mux *http.ServeMux, options Options) {
 			return
 		}
 		w.Write([]byte("ready\n"))
-	})
-}
-
-type clientKey struct{}
-
-// A client is who a request is from, and how they reached the node.
-type client struct {
-	key  store.Key
-	host string
-}
-
-func clientOf(ctx context.Context) client {
-	c, _ := ctx.Value(clientKey{}).(client)
-	return c
-}
-
-func (s *server) authenticate(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		key, known := s.catalog.Authenticate(strings.TrimSpace(secret))
-		if !known || !strings.EqualFold(scheme, "Bearer") {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			writeProblem(w, http.StatusUnauthorized, "the API key is missing or wrong; send it as Authorization: Bearer KEY. "+
-				"It is OFFHOOK_API_KEY, or else in the file api-key of the node's data directory")
-			return
-		}
-		// Every body is JSON, whatever curl -d calls it. The key, which no form can send, rules out forgery.
-		r.Header.Set("Content-Type", "application/json")
-		w.Header().Set("Cache-Control", "no-store")
-		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), clientKey{}, client{key, r.Host})))
 	})
 }
 

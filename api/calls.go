@@ -40,12 +40,13 @@ func (s *server) number(tenant, spelled string) string {
 func (s *server) addCalls() {
 	handle(s, operation{id: "list-calls", route: "GET /v1/calls", summary: "List calls, newest first"},
 		func(ctx context.Context, tenant string, in *struct {
+			Text string `query:"q" maxLength:"200" doc:"A number, a call id, or words in the timeline or summary. Each page looks through 2000 calls, so it may be empty and still have a next_cursor."`
 			store.CallFilter
 			store.Paging
 		},
 		) (store.Page[record.CallSummary], error) {
 			in.FromNumber, in.ToNumber = s.number(tenant, in.FromNumber), s.number(tenant, in.ToNumber)
-			return s.caughtUp(ctx).Calls(ctx, tenant, in.CallFilter, in.Paging)
+			return s.caughtUp(ctx).SearchCalls(ctx, tenant, in.Text, in.CallFilter, in.Paging)
 		})
 	handle(s, operation{id: "get-call", route: "GET /v1/calls/{id}", summary: "Get a call's record and timeline"},
 		func(ctx context.Context, tenant string, in *ByID) (record.Call, error) {

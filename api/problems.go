@@ -96,6 +96,9 @@ func nesting(data []byte) (deepest int) {
 
 // problem turns an error into an RFC 9457 problem.
 func (s *server) problem(ctx context.Context, op operation, err error) huma.StatusError {
+	if problem, ok := errors.AsType[*huma.ErrorModel](err); ok {
+		return problem
+	}
 	if problems, ok := errors.AsType[configs.Problems](err); ok && !errors.Is(err, call.ErrUnavailable) {
 		details := make([]error, len(problems))
 		for i, p := range problems {
@@ -128,7 +131,7 @@ func locate(field string) string {
 		return "path.id"
 	case field == "cursor":
 		return "query.cursor"
-	case strings.HasPrefix(field, "header."):
+	case strings.HasPrefix(field, "header."), strings.HasPrefix(field, "query."):
 		return field
 	}
 	return "body." + field

@@ -28,6 +28,7 @@ type testAPI struct {
 	mux *http.ServeMux
 	// providerURL is a loopback server that refuses every request.
 	providerURL string
+	signIn      *api.SignIn
 }
 
 func newAPI(t *testing.T, options store.Options) *testAPI {
@@ -53,9 +54,9 @@ func newAPI(t *testing.T, options store.Options) *testAPI {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { calls.Drain(t.Context()) })
-	mux := http.NewServeMux()
-	api.Register(mux, api.Options{Store: db, Calls: calls, Version: "test", SIPHost: func(string) string { return "127.0.0.1:5060" }, Log: options.Log})
-	return &testAPI{t, mux, provider.URL + "/v1"}
+	mux, signIn := http.NewServeMux(), &api.SignIn{}
+	api.Register(mux, api.Options{Store: db, Calls: calls, Version: "test", SignIn: signIn, SIPHost: func(string) string { return "127.0.0.1:5060" }, Log: options.Log})
+	return &testAPI{t, mux, provider.URL + "/v1", signIn}
 }
 
 // send makes a request such as "GET /v1/agents" with an Authorization header.

@@ -16,7 +16,7 @@ import (
 	"offhook/store"
 )
 
-// AnnouncementLife is how long an announced call waits for its INVITE.
+// AnnouncementLife is how long an announced call waits for its INVITE, and a browser call for its offer.
 const AnnouncementLife = time.Minute
 
 const tokenPrefix = "call-"
@@ -68,10 +68,13 @@ func (as announcements) remove(a *announcement) bool {
 
 // Token returns the user part of the SIP URI that leads to an announced call. It cannot be worked
 // out from the call's id, which others may see.
-func (m *Manager) Token(tenant, callID string) string {
+func (m *Manager) Token(tenant, callID string) string { return tokenPrefix + m.sign(tenant, callID) }
+
+// sign returns a proof of a text that every node can work out, and nobody else.
+func (m *Manager) sign(tenant, text string) string {
 	mac := hmac.New(sha256.New, []byte(m.catalog.Tenant(tenant).Salt))
-	mac.Write([]byte(callID))
-	return tokenPrefix + hex.EncodeToString(mac.Sum(nil)[:16])
+	mac.Write([]byte(text))
+	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
 // Announce makes the call that the next matching INVITE will be, and returns its id.

@@ -31,6 +31,7 @@ type Call struct {
 	messages   chan message
 	done       chan struct{} // closed once its end is queued
 	contactID  string        // under m.mu
+	browser    *browser      // nil unless it is a browser call
 	finished   func()        // if set, called under m.mu once its end is queued
 
 	// What was asked for.
@@ -52,6 +53,7 @@ type Call struct {
 	history  *resolver.History
 	toolbox  toolbox
 	http     tools.HTTP
+	watcher  watcher // nil unless the caller has a screen
 }
 
 // An ending is the cause of a call's context.

@@ -8,6 +8,8 @@ import (
 	"offhook/store"
 )
 
+var errEnded = fmt.Errorf("%w: the call has ended", store.ErrConflict)
+
 // find returns a tenant's live call.
 func (m *Manager) find(ctx context.Context, tenant, id string) (*Call, error) {
 	m.mu.Lock()
@@ -26,7 +28,7 @@ func (m *Manager) find(ctx context.Context, tenant, id string) (*Call, error) {
 	if call.Status != record.Ended && call.Node != m.Store.Node {
 		return nil, fmt.Errorf("%w: the call is on the node %s; send the request there", store.ErrConflict, call.Node)
 	}
-	return nil, fmt.Errorf("%w: the call has ended", store.ErrConflict)
+	return nil, errEnded
 }
 
 // Hangup ends a call.

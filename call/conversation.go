@@ -63,6 +63,9 @@ func (c *Call) Reserve(text string) (slot int) {
 func (c *Call) Settle(slot int, entry record.Entry) {
 	entry.Seq, entry.At = slot, record.Stamp(entry.At)
 	c.record.Timeline[slot] = entry
+	if c.watcher != nil {
+		c.watcher.entry(entry)
+	}
 	if (entry.Text != "" || entry.Tool != nil) && !c.preview {
 		c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.SaveEntry(ctx, c.id, entry) })
 	}
@@ -73,7 +76,7 @@ func (c *Call) note(text string) { c.Add(record.Entry{Role: record.Event, Text: 
 
 // converse runs the call's agents on a line, one after another, until the call ends.
 func (c *Call) converse(line audio.Line) {
-	options := agent.Options{Line: line, Conversation: c, Phrases: c.m.phrases.For(c.tenant), Log: c.log, Say: c.say, Greeting: c.greeting()}
+	options := agent.Options{Line: line, Conversation: c, Phrases: c.m.phrases.For(c.tenant), Log: c.log, Say: c.say, Greeting: c.greeting(), Observer: c.watcher}
 	for {
 		options.Config, options.Lineup = &c.agent.Config, c.lineup
 		if !options.TakesOver {

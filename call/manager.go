@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -22,6 +23,7 @@ import (
 	"offhook/configs"
 	"offhook/internal/egress"
 	"offhook/internal/record"
+	"offhook/media"
 	"offhook/store"
 )
 
@@ -32,7 +34,7 @@ var (
 	ErrProvider    = errors.New("no reply")
 )
 
-// maxWaiting bounds, each on its own, the announced calls and the text windows of a node.
+// maxWaiting bounds, each on its own, the announced calls, the calls that wait for a browser and the text windows of a node.
 const maxWaiting = 10_000
 
 // Options are what a Manager works with.
@@ -41,7 +43,8 @@ type Options struct {
 	Registry *registry.Registry
 	Jobs     *jobs.Runner
 	Clients  *egress.Clients
-	MaxCalls int // 0 for no limit
+	WebRTC   *media.WebRTC // must be set before the first browser call
+	MaxCalls int           // 0 for no limit
 	Log      *slog.Logger
 }
 
@@ -55,6 +58,7 @@ type Manager struct {
 	threads  keyedLock // while a window opens
 	// strangers keeps scanners from filling the log.
 	strangers rate.Sometimes
+	awaited   atomic.Int64 // calls that wait for a browser
 
 	mu        sync.Mutex
 	live      map[string]*Call
@@ -122,6 +126,13 @@ func (m *Manager) Ready() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.full(nil) == nil
+}
+
+// VoiceCalls returns how many lines are in use.
+func (m *Manager) VoiceCalls() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.voice
 }
 
 func (m *Manager) full(trunk *configs.Trunk) error {

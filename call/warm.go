@@ -2,6 +2,7 @@ package call
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -17,6 +18,9 @@ const (
 	// publishPatience is how long publishing waits to hear that the voice works.
 	publishPatience = 5 * time.Second
 )
+
+// browserFormat is that of a browser call's line.
+var browserFormat = audio.Linear(16000)
 
 // background runs work that no call waits for.
 func (m *Manager) background(ctx context.Context, work func(context.Context) error) {
@@ -38,13 +42,17 @@ func (c *Call) warm() {
 	c.record.Context = c.history.Context()
 	c.warmModel()
 	greeting, language, voice := c.greeting(), c.agent.Config.Language, c.lineup.Voice
+	format := audio.PCMU
+	if c.direction == record.Browser {
+		format = browserFormat
+	}
 	c.m.background(c.ctx, func(ctx context.Context) error {
 		if len(template.Names(greeting)) > 0 {
 			// Its variables are yet to come, but a connection can be ready for it.
-			voice.Open(ctx, audio.PCMU, language)
+			voice.Open(ctx, format, language)
 			return nil
 		}
-		return c.m.phrases.For(c.tenant).Warm(ctx, voice, audio.PCMU, language, greeting)
+		return c.m.phrases.For(c.tenant).Warm(ctx, voice, format, language, greeting)
 	})
 }
 
@@ -74,8 +82,8 @@ func (m *Manager) Warm(ctx context.Context, v *configs.Version) configs.Problems
 	if err != nil {
 		return configs.Invalid("config", "%v", err)
 	}
-	warm := func(ctx context.Context, texts ...string) error {
-		return m.phrases.Warm(ctx, lineup.Voice, audio.PCMU, v.Config.Language, texts...)
+	warm := func(ctx context.Context, format audio.Format, texts ...string) error {
+		return m.phrases.Warm(ctx, lineup.Voice, format, v.Config.Language, texts...)
 	}
 	first := template.Text(v.Config.Greeting, func(name string) (string, bool) {
 		value, ok := v.Config.DefaultVariables[name]
@@ -86,11 +94,12 @@ func (m *Manager) Warm(ctx context.Context, v *configs.Version) configs.Problems
 	}
 	soon, cancel := context.WithTimeout(ctx, publishPatience)
 	defer cancel()
-	if err := warm(soon, first); err != nil && soon.Err() == nil {
+	if err := warm(soon, audio.PCMU, first); err != nil && soon.Err() == nil {
 		return configs.Invalid("config.tts", "the voice does not work: %v", err)
 	}
 	m.background(context.WithoutCancel(ctx), func(ctx context.Context) error {
-		return warm(ctx, first, v.Config.ErrorMessage, v.Config.FailureMessage)
+		texts := []string{first, v.Config.ErrorMessage, v.Config.FailureMessage}
+		return errors.Join(warm(ctx, audio.PCMU, texts...), warm(ctx, browserFormat, texts...))
 	})
 	return nil
 }

@@ -18,6 +18,9 @@ type Node struct {
 	SIP          Address       `name:"sip" default:"127.0.0.1:5060" placeholder:"ADDR" help:"The address of SIP, over UDP and TCP; ${default} by default."`
 	RTPPorts     PortRange     `name:"rtp-ports" default:"20000-29999" placeholder:"LOW-HIGH" help:"UDP ports for audio, two a call; ${default} by default."`
 	PublicIP     netip.Addr    `name:"public-ip" placeholder:"IP" help:"The address that peers reach this node at, if it is behind NAT."`
+	WebRTC       Address       `name:"webrtc" placeholder:"ADDR" help:"The UDP address of browser calls' audio. By default, the same as --http."`
+	PublicURL    Origin        `name:"public-url" placeholder:"URL" help:"Where browsers reach the API, if not where your back end does."`
+	ICE          ICE           `embed:""`
 	MaxCalls     int           `placeholder:"N" help:"Refuse calls beyond this many at once; no limit by default."`
 	DrainTimeout time.Duration `default:"10m" help:"How long calls may go on after SIGTERM."`
 	APIKey       string        `name:"api-key" placeholder:"KEY" help:"The default tenant's key. Without it, the first start makes one."`
@@ -37,7 +40,7 @@ func (n Node) Validate() error {
 	case n.PublicIP.IsUnspecified():
 		return errors.New("--public-ip is the address that peers send to; to listen on every address, use --sip 0.0.0.0:5060")
 	}
-	return nil
+	return n.ICE.check()
 }
 
 // An Address is a host and port to listen on.

@@ -117,6 +117,17 @@ type CallFilter struct {
 
 // Calls lists calls, newest first.
 func (r Reader) Calls(ctx context.Context, tenant string, f CallFilter, paging Paging) (Page[record.CallSummary], error) {
+	where, lead, err := r.narrow(ctx, tenant, f)
+	if err != nil {
+		return Page[record.CallSummary]{}, err
+	}
+	return readPage(ctx, r, summaryColumns, selectSummaries, where, lead.walk(where, paging.Cursor), callCursor, paging.Limit)
+}
+
+func callCursor(c record.CallSummary) string { return c.ID }
+
+// narrow turns a filter into the match whose index is to be walked, and the other conditions.
+func (r Reader) narrow(ctx context.Context, tenant string, f CallFilter) (*filter, match, error) {
 	matches := slices.DeleteFunc([]match{
 		{"status", f.Status, "ended_at = 0"}, {"contact_id", f.ContactID, ""}, {"end_reason", f.EndReason, "ended_at > 0"}, {"from_number", f.FromNumber, ""},
 		{"to_number", f.ToNumber, ""}, {"agent_id", f.AgentID, ""}, {"direction", f.Direction, ""},
@@ -128,7 +139,7 @@ func (r Reader) Calls(ctx context.Context, tenant string, f CallFilter, paging P
 	if len(indexed) > 0 {
 		var err error
 		if lead, err = r.rarest(ctx, tenant, indexed); err != nil {
-			return Page[record.CallSummary]{}, err
+			return nil, lead, err
 		}
 		where = ofTenant(tenant)
 	}
@@ -137,7 +148,7 @@ func (r Reader) Calls(ctx context.Context, tenant string, f CallFilter, paging P
 			where.and(unindexed(m.column)+" = ?", m.value)
 		}
 	}
-	return readPage(ctx, r, summaryColumns, selectSummaries, where, lead.walk(where, paging.Cursor), func(c record.CallSummary) string { return c.ID }, paging.Limit)
+	return where, lead, nil
 }
 
 // A Repeat is a request that was sent with an Idempotency-Key.

@@ -170,6 +170,14 @@ func (s *Store) lockMigrations(ctx context.Context) (unlock func(), err error) {
 	}, nil
 }
 
+// Kind names the database.
+func (s *Store) Kind() string {
+	if s.postgres {
+		return "postgres"
+	}
+	return "sqlite"
+}
+
 // JobDriver lets River keep its jobs in this database.
 func (s *Store) JobDriver() riverdriver.Driver[*sql.Tx] {
 	if s.postgres {

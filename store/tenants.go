@@ -21,14 +21,6 @@ type Tenant struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
-// A Key lets its holder use the API as a tenant. Only its hash is kept.
-type Key struct {
-	ID        string    `json:"id"`
-	Tenant    string    `json:"-"`
-	Hash      string    `json:"-"`
-	CreatedAt time.Time `json:"created_at"`
-}
-
 // Hash returns what is kept of a secret that has enough entropy of its own.
 func Hash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
@@ -55,15 +47,6 @@ func (c *Catalog) loadTenants(ctx context.Context, into *snapshot) error {
 	return err
 }
 
-func (c *Catalog) loadKeys(ctx context.Context, into *snapshot) error {
-	keys, err := rows(ctx, c.store.Reader, func(k *Key) []any { return []any{&k.Tenant, &k.Hash, asJSON{k}} }, `SELECT tenant_id, hash, body FROM api_keys`)
-	into.keys = map[string]Key{}
-	for _, key := range keys {
-		into.keys[key.Hash] = key
-	}
-	return err
-}
-
 // Tenant returns a tenant that exists.
 func (c *Catalog) Tenant(id string) Tenant {
 	c.mu.RLock()
@@ -81,31 +64,4 @@ func (c *Catalog) TenantIDs() []string {
 // SigningSecrets returns the secrets that sign a tenant's requests now.
 func (c *Catalog) SigningSecrets(tenant string) []string {
 	return Get[*configs.Signing](c, tenant, configs.Only).InUse()
-}
-
-// Authenticate returns the key that a secret belongs to.
-func (c *Catalog) Authenticate(secret string) (Key, bool) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	key, ok := c.keys[Hash(secret)]
-	return key, ok
-}
-
-// SetNodeKey makes secret this node's key to the default tenant, in place of its earlier one.
-func (c *Catalog) SetNodeKey(ctx context.Context, secret string) error {
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	key := Key{ID: c.store.Node, Tenant: configs.DefaultTenant, Hash: Hash(secret), CreatedAt: record.Now()}
-	if held, ok := c.Authenticate(secret); ok && held.Tenant == key.Tenant {
-		return nil
-	}
-	err := c.store.Write(ctx, func(ctx context.Context, tx Tx) error {
-		return tx.run(ctx, `INSERT INTO api_keys (id, tenant_id, hash, created_at, body) VALUES ($1, $2, $3, $4, $5)
-			ON CONFLICT (id) DO UPDATE SET hash = excluded.hash, created_at = excluded.created_at, body = excluded.body`,
-			key.ID, key.Tenant, key.Hash, millis{&key.CreatedAt}, asJSON{key})
-	})
-	if err != nil {
-		return err
-	}
-	return c.reload(ctx)
 }

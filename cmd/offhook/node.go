@@ -47,7 +47,9 @@ type node struct {
 	mux      *http.ServeMux
 	store    *store.Store
 	calls    *call.Manager
+	media    *media.Engine
 	sip      *sip.Agent
+	signIn   api.SignIn
 	stops    []func() // run in reverse
 }
 
@@ -65,7 +67,7 @@ func runNode(ctx context.Context, settings configs.Node, ready func(*node) error
 			stop()
 		}
 	}()
-	for _, start := range []func(context.Context) error{n.listen, n.openStore, n.startCalls, n.startSIP, n.serveHTTP} {
+	for _, start := range []func(context.Context) error{n.listen, n.openStore, n.startCalls, n.startSIP, n.startWebRTC, n.serveHTTP} {
 		if err := start(ctx); err != nil {
 			return err
 		}
@@ -112,7 +114,7 @@ func (n *node) openStore(ctx context.Context) (err error) {
 	}))
 	if n.key = strings.TrimSpace(s.APIKey); n.key == "" {
 		path := filepath.Join(s.DataDir, keyFile)
-		if n.key, err = store.KeptValue(path, "ohk_"+rand.Text()); err != nil {
+		if n.key, err = store.KeptValue(path, configs.FullScope.Prefix()+rand.Text()); err != nil {
 			return err
 		}
 		n.log.Info("the API key is in a file; OFFHOOK_API_KEY replaces it", "path", path)
@@ -154,7 +156,7 @@ func (n *node) startSIP(context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot carry audio; check --rtp-ports and --sip: %w", err)
 	}
-	n.stops = append(n.stops, engine.Close)
+	n.media, n.stops = engine, append(n.stops, engine.Close)
 	if n.sip, err = sip.Listen(sip.Options{Addr: string(s.SIP), PublicIP: s.PublicIP, Media: engine, Handler: n.calls, Log: n.log}); err != nil {
 		return err
 	}
@@ -163,7 +165,10 @@ func (n *node) startSIP(context.Context) error {
 }
 
 func (n *node) serveHTTP(context.Context) error {
-	api.Register(n.mux, api.Options{Store: n.store, Calls: n.calls, Version: version(), SIPHost: n.sipHost, Log: n.log})
+	api.Register(n.mux, api.Options{
+		Store: n.store, Calls: n.calls, Version: version(), SIPHost: n.sipHost, Log: n.log,
+		PublicURL: n.settings.PublicURL, ICE: n.settings.ICE, SignIn: &n.signIn,
+	})
 	server := &http.Server{Handler: n.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
 	go func() {
 		if err := server.Serve(n.listener); !errors.Is(err, http.ErrServerClosed) {

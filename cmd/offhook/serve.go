@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/mattn/go-isatty"
+
+	"offhook/api"
 	"offhook/configs"
 	"offhook/internal/demo"
 )
@@ -17,6 +20,10 @@ type serveCommand struct {
 func (c *serveCommand) Run(ctx context.Context) error {
 	return runNode(ctx, c.Node, func(n *node) error {
 		go n.calls.WarmAll(ctx)
+		// Whoever reads the link has the node, so it stays out of a service's collected output.
+		if isatty.IsTerminal(os.Stdout.Fd()) {
+			fmt.Printf("\nSign in to the console with this link, which works once, for %.0f minutes:\n\n    %s\n\n", api.SignInCodeLife.Minutes(), n.signInLink())
+		}
 		return nil
 	})
 }
@@ -34,7 +41,8 @@ func (c *demoCommand) Run(ctx context.Context) error {
 			return fmt.Errorf("the starter agent cannot take calls: %w", problems)
 		}
 		go n.calls.WarmAll(ctx)
-		fmt.Printf("\nReady. Dial this from a softphone on this machine; it needs no account:\n\n    sip:%s@%s\n\n", demo.Number, n.sipHost("127.0.0.1"))
+		fmt.Printf("\nReady. Open this link to talk to the starter agent:\n\n    %s&talk=%s\n", n.signInLink(), demo.Agent)
+		fmt.Printf("\nOr dial this from a softphone on this machine; it needs no account:\n\n    sip:%s@%s\n\n", demo.Number, n.sipHost("127.0.0.1"))
 		return nil
 	})
 }

@@ -1,0 +1,79 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"offhook/configs"
+	"offhook/store"
+)
+
+type clientKey struct{}
+
+// A client is who a request is from, and how they reached the node.
+type client struct {
+	key          store.Key
+	scheme, host string
+	origin       string // of the page that sent the request, if one did
+}
+
+func clientOf(ctx context.Context) client {
+	c, _ := ctx.Value(clientKey{}).(client)
+	return c
+}
+
+func bearer(r *http.Request) string {
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(secret)
+}
+
+func unauthorized(w http.ResponseWriter, detail string) {
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	writeProblem(w, http.StatusUnauthorized, detail)
+}
+
+func (s *server) authenticate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		key, known := s.catalog.Authenticate(bearer(r))
+		if !known {
+			unauthorized(w, "the API key is missing or wrong; send it as Authorization: Bearer KEY. "+
+				"It is OFFHOOK_API_KEY, or else in the file api-key of the node's data directory")
+			return
+		}
+		if refusal := outOfScope(key.Scope, r); refusal != "" {
+			writeProblem(w, http.StatusForbidden, refusal)
+			return
+		}
+		serveAs(key, next, w, r)
+	})
+}
+
+// outOfScope says why a key of a scope may not make a request, if it may not.
+func outOfScope(scope configs.KeyScope, r *http.Request) string {
+	route := r.Method + " " + r.URL.Path
+	switch {
+	case scope == configs.FullScope, scope == configs.PublishableScope && route == createBrowserCall:
+		return ""
+	case scope != configs.ReadScope:
+		return "a publishable key can only create browser calls"
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		return "this key can only read; use one with the scope full"
+	}
+	return ""
+}
+
+func serveAs(key store.Key, next http.Handler, w http.ResponseWriter, r *http.Request) {
+	// Every body is JSON, whatever curl -d calls it. A secret, which no other site has, rules out forgery.
+	r.Header.Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	from := client{key: key, scheme: "http", host: r.Host, origin: r.Header.Get("Origin")}
+	// It shapes only this request's own answer, so it need not come from a trusted proxy.
+	if strings.HasPrefix(r.Header.Get("X-Forwarded-Proto"), "https") {
+		from.scheme = "https"
+	}
+	next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), clientKey{}, from)))
+}

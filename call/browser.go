@@ -1,0 +1,231 @@
+package call
+
+import (
+	"context"
+	"crypto/hmac"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"offhook/configs"
+	"offhook/internal/record"
+	"offhook/media"
+	"offhook/store"
+)
+
+// A BrowserRequest asks for a call that a browser will join.
+type BrowserRequest struct {
+	AgentID    string `json:"agent_id"`
+	ContactKey string `json:"contact_key,omitempty" maxLength:"200" doc:"Who is calling, as your own system knows them. With none, the caller is a stranger."`
+	configs.CallInput
+}
+
+// A browser is the far end of a browser call.
+type browser struct {
+	offers chan offer
+	joined chan struct{} // closed once leg is set
+	leg    *media.WebRTCLeg
+}
+
+// An offer is a browser's SDP on its way to its call's goroutine.
+type offer struct {
+	sdp   string
+	reply chan<- offerReply
+}
+
+type offerReply struct {
+	answer string
+	err    error
+}
+
+// OpenBrowser makes a call that waits for a browser's offer, and returns its id.
+func (m *Manager) OpenBrowser(ctx context.Context, tenant, idempotencyKey string, request BrowserRequest) (string, error) {
+	return m.once(ctx, tenant, idempotencyKey, request, func(created func(*Call) error) error {
+		if err := request.Check().Err(); err != nil {
+			return err
+		}
+		c := m.newCall(tenant, record.Browser, request.CallInput)
+		c.agentID, c.browser = request.AgentID, &browser{offers: make(chan offer), joined: make(chan struct{})}
+		if _, err := c.published(); err != nil {
+			return err
+		}
+		if err := m.roomForBrowser(); err != nil {
+			return err
+		}
+		c.identify(record.Identity{Key: strings.TrimSpace(request.ContactKey)})
+		c.register()
+		if err := c.admitRequest(created); err != nil {
+			return err
+		}
+		m.awaited.Add(1)
+		go c.live(c.serveBrowser)
+		return nil
+	})
+}
+
+// roomForBrowser refuses early what would be refused at its offer. Only the offer takes a line,
+// so that calls which nobody joins keep no caller out.
+func (m *Manager) roomForBrowser() error {
+	if err := m.roomToWait(func() int { return int(m.awaited.Load()) }, "calls that wait for a browser"); err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.full(nil)
+}
+
+// BrowserToken returns what lets a browser join, and then control, one call.
+func (m *Manager) BrowserToken(tenant, callID string) string {
+	return tenant + "." + m.sign(tenant, "browser "+callID)
+}
+
+// BrowserTenant returns the tenant of a token that is good for a call. Any node can tell.
+func (m *Manager) BrowserTenant(token, callID string) (tenant string, good bool) {
+	tenant = token[:max(strings.LastIndexByte(token, '.'), 0)]
+	return tenant, m.catalog.Tenant(tenant).Salt != "" && hmac.Equal([]byte(token), []byte(m.BrowserToken(tenant, callID)))
+}
+
+// Offer connects a browser to its call, and returns the SDP answer. A call takes one offer.
+func (m *Manager) Offer(ctx context.Context, tenant, id, sdp string) (answer string, err error) {
+	c, err := m.find(ctx, tenant, id)
+	if err != nil {
+		return "", err
+	}
+	replies := make(chan offerReply, 1)
+	select {
+	case c.browser.offers <- offer{sdp, replies}:
+	case <-c.browser.joined:
+		return "", fmt.Errorf("%w: a browser has joined this call already; create a call for each", store.ErrConflict)
+	case <-c.done:
+		return "", errEnded
+	}
+	select {
+	case reply := <-replies:
+		return reply.answer, reply.err
+	case <-c.done:
+		return "", errEnded
+	}
+}
+
+// PatchICE gives a call more candidates or an ICE restart, and returns the answer to a restart.
+func (m *Manager) PatchICE(ctx context.Context, tenant, id, fragment string) (answer string, err error) {
+	c, err := m.find(ctx, tenant, id)
+	if err != nil {
+		return "", err
+	}
+	select {
+	case <-c.browser.joined:
+		return c.browser.leg.Patch(fragment)
+	default:
+		return "", fmt.Errorf("%w: the call has had no offer; POST one first", store.ErrConflict)
+	}
+}
+
+// Leave ends a call at its browser's word, unless it has ended.
+func (m *Manager) Leave(tenant, id string) {
+	m.mu.Lock()
+	c := m.live[id]
+	m.mu.Unlock()
+	if c != nil && c.tenant == tenant {
+		c.browserLeft()
+	}
+}
+
+func (c *Call) browserLeft() {
+	select {
+	case <-c.browser.joined:
+		select {
+		case <-c.browser.leg.Connected():
+			c.end(record.UserHangup, "")
+		default:
+		}
+	default:
+	}
+	c.end(record.Cancelled, "")
+}
+
+// serveBrowser is the life of a browser call.
+func (c *Call) serveBrowser() {
+	release := c.awaitOffer()
+	if release == nil {
+		return
+	}
+	leg, closed := c.browser.leg, make(chan struct{})
+	screen := screen{leg}
+	go func() {
+		defer close(closed)
+		c.endWithBrowser(leg)
+		release() // at once, though a tool may still be finishing
+		screen.ended(c.ending().reason)
+		leg.Close()
+	}()
+	// The memory loads while ICE and DTLS run.
+	if err := c.prepare(); err != nil {
+		c.log.Error("refused a call that its agent cannot take", "error", err)
+		c.end(record.Rejected, err.Error())
+	}
+	select {
+	case <-leg.Connected():
+	case <-c.ctx.Done():
+	}
+	if c.ctx.Err() == nil {
+		c.watcher = screen
+		c.begin()
+		c.converse(leg)
+	}
+	<-closed
+}
+
+// awaitOffer gives the call its leg and a line, or else ends it and returns nil.
+func (c *Call) awaitOffer() (release func()) {
+	defer c.m.awaited.Add(-1)
+	for expiry := time.After(AnnouncementLife); c.ctx.Err() == nil; {
+		select {
+		case o := <-c.browser.offers:
+			var reply offerReply
+			reply.answer, release, reply.err = c.accept(o.sdp)
+			if o.reply <- reply; reply.err == nil {
+				return release
+			}
+		case <-expiry:
+			c.end(record.Expired, "")
+		case <-c.m.draining:
+			c.end(record.Shutdown, "")
+		case <-c.ctx.Done():
+		}
+	}
+	return nil
+}
+
+// accept answers an offer. After one that fails, the call waits on for another.
+func (c *Call) accept(sdp string) (answer string, release func(), err error) {
+	if release, err = c.m.occupy(nil); err != nil {
+		return "", nil, err
+	}
+	if c.browser.leg, answer, err = c.m.WebRTC.Accept(sdp); err != nil {
+		release()
+		return "", nil, err
+	}
+	close(c.browser.joined)
+	return answer, release, nil
+}
+
+// endWithBrowser waits until the call has ended, and ends it if its leg does so first.
+func (c *Call) endWithBrowser(leg *media.WebRTCLeg) {
+	select {
+	case <-c.ctx.Done():
+		return
+	case <-leg.Done():
+	}
+	switch err := leg.Err(); {
+	case err == nil:
+		c.browserLeft()
+	case errors.Is(err, media.ErrSetupTimeout):
+		c.end(record.SignallingTimeout, "the browser never reached the node's WebRTC port; check --webrtc, --public-ip and the firewall")
+	case errors.Is(err, media.ErrMediaTimeout):
+		c.end(record.MediaTimeout, "")
+	default:
+		c.end(record.InternalError, err.Error())
+	}
+}
