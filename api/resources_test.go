@@ -137,6 +137,7 @@ func TestEveryDescribedRouteExistsAndNeedsTheKey(t *testing.T) {
 	if !paths["/v1/agents/{id}/publish"].Exists() {
 		t.Fatalf("publish is not among %d paths", len(paths))
 	}
+	delete(paths, "/v1/sign-in") // which is how a key is got
 	parameter := regexp.MustCompile(`\{\w+\}`)
 	for path, item := range paths {
 		for method := range item.Map() {

@@ -11,6 +11,7 @@ import (
 	"offhook/internal/record"
 	"offhook/internal/safely"
 	"offhook/internal/template"
+	"offhook/media/opus"
 )
 
 const (
@@ -18,9 +19,6 @@ const (
 	// publishPatience is how long publishing waits to hear that the voice works.
 	publishPatience = 5 * time.Second
 )
-
-// browserFormat is that of a browser call's line.
-var browserFormat = audio.Linear(16000)
 
 // background runs work that no call waits for.
 func (m *Manager) background(ctx context.Context, work func(context.Context) error) {
@@ -44,7 +42,7 @@ func (c *Call) warm() {
 	greeting, language, voice := c.greeting(), c.agent.Config.Language, c.lineup.Voice
 	format := audio.PCMU
 	if c.direction == record.Browser {
-		format = browserFormat
+		format = opus.Format
 	}
 	c.m.background(c.ctx, func(ctx context.Context) error {
 		if len(template.Names(greeting)) > 0 {
@@ -99,7 +97,7 @@ func (m *Manager) Warm(ctx context.Context, v *configs.Version) configs.Problems
 	}
 	m.background(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		texts := []string{first, v.Config.ErrorMessage, v.Config.FailureMessage}
-		return errors.Join(warm(ctx, audio.PCMU, texts...), warm(ctx, browserFormat, texts...))
+		return errors.Join(warm(ctx, audio.PCMU, texts...), warm(ctx, opus.Format, texts...))
 	})
 	return nil
 }

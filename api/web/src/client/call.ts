@@ -83,7 +83,8 @@ export class Call extends EventTarget {
     const [source] = (given ?? (await openMicrophone())).getAudioTracks();
     if (!source) throw new Error('The microphone stream has no audio track.');
     // A copy can be muted and stopped without touching the page's own track.
-    const track = (this.#track = given ? source.clone() : source);
+    const track = given ? source.clone() : source;
+    this.#track = track;
     track.enabled = !this.#muted;
     this.#atEnd(track.stop.bind(track));
   }

@@ -30,7 +30,8 @@ export class Speaker {
   }
 
   #showButton(): void {
-    const button = (this.#button = document.createElement('button'));
+    const button = document.createElement('button');
+    this.#button = button;
     button.type = 'button';
     button.className = 'offhook-sound';
     button.textContent = 'Turn sound on';

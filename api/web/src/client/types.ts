@@ -30,4 +30,7 @@ export interface CallEvents {
 }
 
 /** What the node sends on the data channel. */
-export type Message = { [T in Exclude<keyof CallEvents, 'audioblocked'>]: { type: T } & CallEvents[T] }[Exclude<keyof CallEvents, 'audioblocked'>];
+export type Message = { [T in Exclude<keyof CallEvents, 'audioblocked'>]: { type: T } & CallEvents[T] }[Exclude<
+  keyof CallEvents,
+  'audioblocked'
+>];
