@@ -1,4 +1,4 @@
-.PHONY: build run test interop lint bench bench-calls bench-store detector espeak
+.PHONY: build run test interop lint bench bench-calls bench-browser bench-store detector espeak
 
 # Flags for `make run`, such as ARGS='--sip 127.0.0.1:5070'.
 ARGS ?=
@@ -21,10 +21,13 @@ lint:
 	go vet -tags interop ./...
 	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run
 
-bench: bench-calls bench-store
+bench: bench-calls bench-browser bench-store
 
 bench-calls: build
 	bin/offhook bench
+
+bench-browser: build
+	bin/offhook bench --kind browser
 
 # The voice detector's weights, which the binary embeds.
 detector:

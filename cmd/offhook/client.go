@@ -55,6 +55,7 @@ func (c *applyCommand) Run(ctx context.Context) error {
 }
 
 type benchCommand struct {
+	Kind   bench.Kind    `default:"phone" enum:"phone,browser" help:"The kind of call: phone or browser."`
 	Calls  int           `default:"100" help:"Calls at once."`
 	Rounds int           `default:"2" help:"Rounds of three turns in each call."`
 	Ramp   time.Duration `default:"5s" help:"The time over which the calls start."`
@@ -66,7 +67,7 @@ func (c *benchCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report, err := bench.Run(ctx, bench.Options{Executable: self, Calls: c.Calls, Rounds: c.Rounds, Ramp: c.Ramp, Progress: os.Stderr})
+	report, err := bench.Run(ctx, bench.Options{Executable: self, Kind: c.Kind, Calls: c.Calls, Rounds: c.Rounds, Ramp: c.Ramp, Progress: os.Stderr})
 	if err != nil {
 		return err
 	}

@@ -1,8 +1,9 @@
-// Package bench loads a node with real SIP calls against fake providers with fixed delays, and
-// reports what the callers experienced and what it cost.
+// Package bench loads a node with real SIP or WebRTC calls against fake providers with fixed
+// delays, and reports what the callers experienced and what it cost.
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ const MaxCalls = 3000
 // Options describe a load.
 type Options struct {
 	Executable string        // the offhook binary
+	Kind       Kind          // Phone if empty
 	Calls      int           // at once
 	Rounds     int           // in each call: three turns, about 17 s
 	Ramp       time.Duration // over which the calls start
@@ -32,6 +34,8 @@ type Options struct {
 
 func (o Options) check() error {
 	switch {
+	case o.Kind != Phone && o.Kind != Browser:
+		return fmt.Errorf("kind is %q; give %s or %s", o.Kind, Phone, Browser)
 	case o.Calls < 1 || o.Calls > MaxCalls:
 		return fmt.Errorf("calls is %d; give from 1 to %d", o.Calls, MaxCalls)
 	case o.Rounds < 1:
@@ -46,6 +50,7 @@ func (o Options) check() error {
 // the report and are not an error. Where it can, it pins the node and this process to a core each
 // while it runs.
 func Run(ctx context.Context, options Options) (Report, error) {
+	options.Kind = cmp.Or(options.Kind, Phone)
 	if err := options.check(); err != nil {
 		return Report{}, err
 	}
@@ -86,7 +91,7 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	}
 	measured.modelRequests = len(providers.Model.Chats())
 	report := measured.report()
-	report.Pinned = pinned
+	report.Kind, report.Pinned = options.Kind, pinned
 	return report, nil
 }
 
@@ -97,7 +102,7 @@ type usage struct {
 }
 
 func load(ctx context.Context, options Options, node *launch.Node) (measurements, error) {
-	script := newScript()
+	script := newScript(options.Kind)
 	idle, err := measure(node.PID())
 	if err != nil {
 		return measurements{}, err
@@ -112,7 +117,7 @@ func load(ctx context.Context, options Options, node *launch.Node) (measurements
 		calls.Go(func() {
 			// Real calls do not send their packets in step.
 			pause(ctx, options.Ramp*time.Duration(i)/time.Duration(options.Calls)+rand.N(caller.PacketTime))
-			results <- script.converse(ctx, node.SIP, i, options.Rounds)
+			results <- script.converse(ctx, node, i, options.Rounds)
 		})
 	}
 

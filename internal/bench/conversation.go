@@ -3,7 +3,7 @@ package bench
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	"offhook/internal/bench/launch"
@@ -21,12 +21,14 @@ const (
 
 // A script is what every caller says, made once so that it costs nothing during the load.
 type script struct {
+	kind      Kind
 	questions [][]int16
 	halves    [][2][]int16 // of sentences that a caller hesitates in
 }
 
-func newScript() script {
-	return script{
+func newScript(kind Kind) script {
+	s := script{
+		kind: kind,
 		questions: [][]int16{
 			fake.Phrase("What time do you open on Monday?"), fake.Phrase("Is there parking nearby?"),
 			fake.Phrase("How much does a visit cost?"), fake.Phrase("Please send me the address."),
@@ -36,6 +38,12 @@ func newScript() script {
 			{fake.Phrase("Could you check the"), fake.Phrase("status of my order?")},
 		},
 	}
+	if kind == Browser {
+		for _, speech := range slices.Concat(s.questions, s.halves[0][:], s.halves[1][:]) {
+			caller.Encode(speech)
+		}
+	}
+	return s
 }
 
 // A conversation is what one caller experienced.
@@ -49,20 +57,20 @@ type conversation struct {
 // A call is a conversation in progress. After a failure its steps do nothing.
 type call struct {
 	conversation
-	phone   *caller.Phone
+	party   party
 	replied time.Time // when the agent last began to speak
 }
 
 // converse hears the greeting and then, each round, asks a question, interrupts the answer, and
 // says a sentence with a pause in its middle.
-func (s script) converse(ctx context.Context, node string, index, rounds int) conversation {
-	phone, err := caller.Open(caller.Options{Node: node, Number: fmt.Sprintf("+1%03d55501%02d", 212+index/100, index%100)})
+func (s script) converse(ctx context.Context, node *launch.Node, index, rounds int) conversation {
+	party, dial, err := s.kind.open(node, index)
 	if err != nil {
 		return conversation{failure: err.Error()}
 	}
-	defer phone.Close()
-	c, dialled := &call{phone: phone}, time.Now()
-	c.step(ctx, "no answer", func(ctx context.Context) error { return phone.Dial(ctx, launch.Number) })
+	defer party.Close()
+	c, dialled := &call{party: party}, time.Now()
+	c.step(ctx, "no answer", dial)
 	if c.failure != "" {
 		return c.conversation
 	}
@@ -78,10 +86,10 @@ func (s script) converse(ctx context.Context, node string, index, rounds int) co
 
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if phone.Hangup(ctx) != nil && c.failure == "" {
+	if party.Hangup(ctx) != nil && c.failure == "" {
 		c.failure = "hang-up not accepted"
 	}
-	c.length, c.jitter = time.Since(dialled), phone.Heard(dialled).Jitter()
+	c.length, c.jitter = time.Since(dialled), party.Heard(dialled).Jitter()
 	return c.conversation
 }
 
@@ -104,7 +112,7 @@ func (c *call) hesitate(ctx context.Context, halves [2][]int16) {
 		return
 	}
 	c.hesitations++
-	if c.phone.Heard(paused).Until(finished).Sound() > 0 {
+	if c.party.Heard(paused).Until(finished).Sound() > 0 {
 		c.cutIns++
 	}
 	c.awaitReply(ctx, "no reply after hesitating", finished)
@@ -117,7 +125,7 @@ func (c *call) awaitReply(ctx context.Context, failure string, after time.Time) 
 
 func (c *call) awaitSpeech(ctx context.Context, failure string, after time.Time, waits *[]time.Duration) {
 	c.step(ctx, failure, func(ctx context.Context) (err error) {
-		if c.replied, err = c.phone.AwaitSound(ctx, after); err == nil {
+		if c.replied, err = c.party.AwaitSound(ctx, after); err == nil {
 			*waits = append(*waits, c.replied.Sub(after))
 		}
 		return err
@@ -126,7 +134,7 @@ func (c *call) awaitSpeech(ctx context.Context, failure string, after time.Time,
 
 func (c *call) awaitQuiet(ctx context.Context, after time.Time, length time.Duration) (began time.Time) {
 	c.step(ctx, "the agent never stopped", func(ctx context.Context) (err error) {
-		began, err = c.phone.AwaitQuiet(ctx, after, length)
+		began, err = c.party.AwaitQuiet(ctx, after, length)
 		return err
 	})
 	return began
@@ -134,7 +142,7 @@ func (c *call) awaitQuiet(ctx context.Context, after time.Time, length time.Dura
 
 func (c *call) say(ctx context.Context, speech []int16) (said caller.Span) {
 	c.step(ctx, "the node hung up", func(ctx context.Context) (err error) {
-		said, err = c.phone.Say(ctx, speech)
+		said, err = c.party.Say(ctx, speech)
 		return err
 	})
 	return said

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"offhook/internal/caller"
 	"offhook/internal/fake"
 )
 
@@ -17,6 +18,7 @@ const saturation = 0.85
 
 // A Report is what the callers experienced and what it cost the node.
 type Report struct {
+	Kind     Kind           `json:"kind"`
 	Calls    int            `json:"calls"`
 	Failures map[string]int `json:"failures"` // calls, by what went wrong
 	Turns    int            `json:"turns"`
@@ -24,7 +26,7 @@ type Report struct {
 	ProviderTime float64     `json:"provider_time_ms"`
 	Gap          Percentiles `json:"gap_over_provider_time_ms"` // from the caller's last packet to the reply's first
 	BargeIn      Percentiles `json:"barge_in_ms"`               // from the caller's first sound to the end of the agent's last
-	Greeting     Percentiles `json:"invite_to_greeting_ms"`
+	Greeting     Percentiles `json:"request_to_greeting_ms"`    // from the INVITE, or a browser call's first HTTP request
 	Jitter       Percentiles `json:"packet_jitter_ms"`
 	Hesitations  int         `json:"hesitations"`
 	CutIns       int         `json:"hesitations_cut_into"`
@@ -112,7 +114,12 @@ func (r Report) WriteTable(w io.Writer) error {
 	row("Milliseconds", "%8s %8s %8s", "median", "p95", "p99")
 	times(fmt.Sprintf("Gap over the providers' own %.0f ms", r.ProviderTime), r.Gap)
 	times("Caller's first word to the agent's silence", r.BargeIn)
-	times("INVITE to greeting", r.Greeting)
+	if r.Kind == Browser {
+		times("Request to greeting", r.Greeting)
+		row("  of which the scripted caller's ICE timer", "%8.1f", milliseconds(caller.NominationDelay))
+	} else {
+		times("INVITE to greeting", r.Greeting)
+	}
 	times("Packet jitter", r.Jitter)
 
 	table.WriteByte('\n')

@@ -1,6 +1,7 @@
 package caller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,6 +25,8 @@ type Packet struct {
 	Marker      bool
 	Audible     bool
 	Key         byte // the key whose press it ends, or 0
+
+	clockRate time.Duration // of its timestamp, unless that is Rate
 }
 
 // Packets are in order of arrival.
@@ -164,7 +167,7 @@ func (ps Packets) Keys() string {
 func (ps Packets) Jitter() (deviations []time.Duration) {
 	for i := 1; i < len(ps); i++ {
 		a, b := ps[i-1], ps[i]
-		if follows := time.Duration(b.Timestamp-a.Timestamp)*time.Second/Rate == a.Length; follows && a.Audible && b.Audible {
+		if follows := time.Duration(b.Timestamp-a.Timestamp)*time.Second/cmp.Or(a.clockRate, Rate) == a.Length; follows && a.Audible && b.Audible {
 			deviations = append(deviations, (b.At.Sub(a.At) - a.Length).Abs())
 		}
 	}

@@ -59,7 +59,7 @@ type Span struct{ Start, End time.Time }
 // An utterance is speech or key presses, waiting to be sent.
 type utterance struct {
 	pcm    []int16
-	events [][]byte // a nil event is a packet of silence
+	events [][]byte // ready-made payloads; a nil one is a packet of silence
 	span   Span
 	err    error
 	done   chan struct{}

@@ -1,0 +1,55 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"offhook/internal/bench/launch"
+	"offhook/internal/caller"
+)
+
+// A Kind is the way that the calls reach the node.
+type Kind string
+
+// The kinds of call.
+const (
+	Phone   Kind = "phone"
+	Browser Kind = "browser"
+)
+
+// A party is a phone or a browser.
+type party interface {
+	Say(ctx context.Context, pcm []int16) (caller.Span, error)
+	Heard(after time.Time) caller.Packets
+	AwaitSound(ctx context.Context, after time.Time) (time.Time, error)
+	AwaitQuiet(ctx context.Context, after time.Time, pause time.Duration) (time.Time, error)
+	Hangup(ctx context.Context) error
+	Close()
+}
+
+// open returns one of a load's parties, each a different contact, and what places its call.
+func (k Kind) open(node *launch.Node, index int) (p party, dial func(context.Context) error, err error) {
+	if k == Browser {
+		browser, err := caller.OpenBrowser()
+		return browser, func(ctx context.Context) error { return dialFrom(ctx, browser, node, fmt.Sprint("visitor-", index)) }, err
+	}
+	phone, err := caller.Open(caller.Options{Node: node.SIP, Number: fmt.Sprintf("+1%03d55501%02d", 212+index/100, index%100)})
+	return phone, func(ctx context.Context) error { return phone.Dial(ctx, launch.Number) }, err
+}
+
+func dialFrom(ctx context.Context, browser *caller.Browser, node *launch.Node, contact string) error {
+	request := struct {
+		AgentID    string `json:"agent_id"`
+		ContactKey string `json:"contact_key"`
+	}{launch.AgentID, contact}
+	var call struct {
+		WHIPURL string `json:"whip_url"`
+		Token   string `json:"token"`
+	}
+	if err := node.Do(ctx, http.MethodPost, "/v1/sip/calls/browser", request, &call); err != nil {
+		return err
+	}
+	return browser.Dial(ctx, call.WHIPURL, call.Token)
+}
