@@ -28,6 +28,8 @@ type browser struct {
 	leg    *media.WebRTCLeg
 }
 
+func newBrowser() *browser { return &browser{offers: make(chan offer), joined: make(chan struct{})} }
+
 // An offer is a browser's SDP on its way to its call's goroutine.
 type offer struct {
 	sdp   string
@@ -46,7 +48,7 @@ func (m *Manager) OpenBrowser(ctx context.Context, tenant, idempotencyKey string
 			return err
 		}
 		c := m.newCall(tenant, record.Browser, request.CallInput)
-		c.agentID, c.browser = request.AgentID, &browser{offers: make(chan offer), joined: make(chan struct{})}
+		c.agentID, c.browser = request.AgentID, newBrowser()
 		if _, err := c.published(); err != nil {
 			return err
 		}
@@ -58,7 +60,6 @@ func (m *Manager) OpenBrowser(ctx context.Context, tenant, idempotencyKey string
 		if err := c.admitRequest(created); err != nil {
 			return err
 		}
-		m.awaited.Add(1)
 		go c.live(c.serveBrowser)
 		return nil
 	})
@@ -114,12 +115,10 @@ func (m *Manager) PatchICE(ctx context.Context, tenant, id, fragment string) (an
 	if err != nil {
 		return "", err
 	}
-	select {
-	case <-c.browser.joined:
-		return c.browser.leg.Patch(fragment)
-	default:
+	if !happened(c.browser.joined) {
 		return "", fmt.Errorf("%w: the call has had no offer; POST one first", store.ErrConflict)
 	}
+	return c.browser.leg.Patch(fragment)
 }
 
 // Leave ends a call at its browser's word, unless it has ended.
@@ -133,16 +132,20 @@ func (m *Manager) Leave(tenant, id string) {
 }
 
 func (c *Call) browserLeft() {
-	select {
-	case <-c.browser.joined:
-		select {
-		case <-c.browser.leg.Connected():
-			c.end(record.UserHangup, "")
-		default:
-		}
-	default:
+	reason := record.Cancelled
+	if happened(c.browser.joined) && happened(c.browser.leg.Connected()) {
+		reason = record.UserHangup
 	}
-	c.end(record.Cancelled, "")
+	c.end(reason, "")
+}
+
+func happened(event <-chan struct{}) bool {
+	select {
+	case <-event:
+		return true
+	default:
+		return false
+	}
 }
 
 // serveBrowser is the life of a browser call.
@@ -179,6 +182,7 @@ func (c *Call) serveBrowser() {
 
 // awaitOffer gives the call its leg and a line, or else ends it and returns nil.
 func (c *Call) awaitOffer() (release func()) {
+	c.m.awaited.Add(1)
 	defer c.m.awaited.Add(-1)
 	for expiry := time.After(AnnouncementLife); c.ctx.Err() == nil; {
 		select {

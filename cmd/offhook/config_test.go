@@ -35,13 +35,16 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 
 func TestWrongSettings(t *testing.T) {
 	for file, want := range map[string]string{
-		"\nhtp: 1":                   "node.yaml:2: htp is not a setting",
-		"http: 8080":                 "node.yaml:1: http: \"8080\" is not an address",
-		"rtp_ports: 9-1":             "LOW-HIGH",
-		"log_level: loud":            "node.yaml:1: log_level must be one of",
-		"max_calls: 1\nmax-calls: 2": "node.yaml:2: max-calls is given twice",
-		"max_calls: -1":              "cannot be negative",
-		"public_ip: 0.0.0.0":         "peers send to",
+		"\nhtp: 1":                        "node.yaml:2: htp is not a setting",
+		"http: 8080":                      "node.yaml:1: http: \"8080\" is not an address",
+		"rtp_ports: 9-1":                  "LOW-HIGH",
+		"log_level: loud":                 "node.yaml:1: log_level must be one of",
+		"max_calls: 1\nmax-calls: 2":      "node.yaml:2: max-calls is given twice",
+		"ice_servers: ['turn:a.example']": "needs --turn-secret",
+		"ice_servers: [a.example]":        "is not like stun:",
+		"public_url: a.example":           "is not an origin",
+		"max_calls: -1":                   "cannot be negative",
+		"public_ip: 0.0.0.0":              "peers send to",
 	} {
 		if _, err := parseSettings(t, file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", file, err, want)
