@@ -2,6 +2,8 @@ module offhook
 
 go 1.26.8
 
+ignore ./api/web/node_modules
+
 require (
 	github.com/alecthomas/kong v1.17.0 // indirect
 	github.com/chromedp/cdproto v0.160.1 // indirect

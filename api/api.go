@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"offhook/api/web"
 	"offhook/call"
 	"offhook/configs"
 	"offhook/store"
@@ -67,6 +68,7 @@ func Register(mux *http.ServeMux, options Options) {
 	mux.Handle(browserCallsPath, s.forPages(keyed))
 	mux.Handle(whipPath, s.whip())
 	mux.HandleFunc(signInRoute, func(w http.ResponseWriter, r *http.Request) { serveAs(store.Key{}, routes, w, r) })
+	web.Register(mux)
 	mux.Handle("GET /openapi.json", routes)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte("ok\n")) })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {

@@ -1,0 +1,42 @@
+import { useState } from 'preact/hooks';
+import { path, request } from '../../api/http';
+import { Action } from '../../ui/Action';
+import { Badge } from '../../ui/Badge';
+import { when } from '../../ui/format';
+import { Heading } from '../../ui/Layout';
+import { Empty } from '../../ui/States';
+import { type Columns, Table } from '../../ui/Table';
+import { SecretMaker } from './SecretMaker';
+
+type Key = { id: string; name: string; scope: string; agent_id?: string; origins?: string[]; created_at?: string; expires_at?: string };
+
+const columns: Columns<Key> = {
+  Name: (key) => key.name || key.id,
+  Scope: (key) => <Badge of={key.scope} />,
+  'Limited to': (key) => [key.agent_id, ...(key.origins ?? [])].filter(Boolean).join(', '),
+  Created: (key) => when(key.created_at),
+  Expires: (key) => when(key.expires_at),
+  Action: (key, reload) => (
+    <Action
+      ask={{ title: `Revoke the key ${key.name || key.id}?`, text: 'Whatever uses it stops working.', verb: 'Revoke' }}
+      done="Revoked."
+      run={() => request('DELETE', path`/v1/keys/${key.id}`).then(reload)}
+    >
+      Revoke
+    </Action>
+  ),
+};
+
+export function Keys() {
+  const [made, setMade] = useState(0);
+  return (
+    <>
+      <Heading
+        title="API keys"
+        about="A full key does anything, a read key only looks, and a publishable key lets a web page call one agent."
+      />
+      <Table url="/v1/keys" version={made} columns={columns} empty={<Empty title="No keys yet">Make one below.</Empty>} />
+      <SecretMaker title="New key" route="/v1/keys" verb="Create key" onMade={() => setMade(made + 1)} />
+    </>
+  );
+}

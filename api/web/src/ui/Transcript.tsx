@@ -1,0 +1,48 @@
+import type { Api } from '../api/types';
+import { Badge } from './Badge';
+import { elapsed } from './format';
+
+export type Line = Pick<Api['Entry'], 'seq' | 'role' | 'text' | 'interrupted' | 'tool'> & { at?: string; partial?: boolean };
+
+const speakers = { user: 'Caller', assistant: 'Agent', tool: 'Tool', event: 'Event' };
+
+/** Adds lines, in place of any with the same seq, and keeps the order of the call. */
+export function merged<T extends Line>(lines: T[], more: T[]) {
+  return [...new Map([...lines, ...more].map((line) => [line.seq, line])).values()].sort((a, b) => a.seq - b.seq);
+}
+
+export function Transcript({ lines, start }: { lines: Line[]; start?: string }) {
+  return (
+    <div class="transcript" role="log" aria-label="Transcript">
+      {lines.map((line) => (
+        <div key={line.seq} class={`line ${line.role}`} aria-hidden={line.partial}>
+          <div class="speaker">
+            {speakers[line.role]}
+            {start && line.at && <time dateTime={line.at}>{elapsed(start, line.at)}</time>}
+          </div>
+          {line.tool ? (
+            <ToolUse tool={line.tool} result={line.text} />
+          ) : (
+            <p class="said" dir="auto">
+              {line.text} {line.interrupted && <Badge of="interrupted" />}
+            </p>
+          )}
+        </div>
+      ))}
+    </div>
+  );
+}
+
+function ToolUse({ tool, result }: { tool: Api['ToolUse']; result: string }) {
+  return (
+    <details class="said" open={tool.failed}>
+      <summary>
+        <code>{tool.name}</code> <span class="muted">{tool.duration_ms} ms</span> {tool.failed && <Badge of="failed" />}
+      </summary>
+      <p class="eyebrow">Arguments</p>
+      <pre>{tool.arguments}</pre>
+      <p class="eyebrow">Result</p>
+      <pre>{result}</pre>
+    </details>
+  );
+}
