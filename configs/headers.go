@@ -1,0 +1,46 @@
+package configs
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"offhook/internal/template"
+)
+
+// MaxHeaderBytes bounds a SIP header's value, whether it is sent or becomes a variable.
+const MaxHeaderBytes = 1024
+
+var (
+	headerName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]{1,63}$`) // one letter would be a compact form
+	// The headers that route, frame or authenticate a message.
+	ownHeaders = regexp.MustCompile(`(?i)^(via|from|to|call-id|cseq|contact|max-forwards|(record-)?route|content-.*|(proxy-)?(authorization|require)|` +
+		`supported|allow|expires|session-expires|min-se|rack|rseq)$`)
+)
+
+func (t *Trunk) checkHeaders(p *Problems) {
+	for _, name := range slices.Sorted(maps.Keys(t.HeaderVariables)) {
+		switch field := "header_variables." + name; {
+		case !headerName.MatchString(name):
+			p.Add(field, "is not the name of a header, such as X-Account-Id")
+		case strings.HasSuffix(strings.ToLower(name), "authorization"):
+			p.Add(field, "holds credentials, which cannot become a variable")
+		case !template.IsVariable(t.HeaderVariables[name]):
+			p.Add(field, "must name a variable, with only letters, digits and underscores")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.SendHeaders)) {
+		switch field, value := "send_headers."+name, t.SendHeaders[name]; {
+		case !headerName.MatchString(name):
+			p.Add(field, "is not the name of a header, such as X-Account-Id")
+		case ownHeaders.MatchString(name):
+			p.Add(field, "is written by the node, and cannot be set")
+		case len(value) > MaxHeaderBytes || strings.ContainsFunc(value, unicode.IsControl):
+			p.Add(field, "must be one line of at most %d bytes", MaxHeaderBytes)
+		case slices.ContainsFunc(template.Names(value), func(name string) bool { return strings.HasPrefix(name, "secrets.") }):
+			p.Add(field, "cannot hold a secret, because SIP messages are kept with the call")
+		}
+	}
+}
