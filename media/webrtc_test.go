@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"offhook/internal/audio"
+	"offhook/internal/safely"
 	"offhook/media/opus"
 )
 
@@ -239,4 +240,13 @@ func BenchmarkOfferToFirstAudio(b *testing.B) {
 	for b.Loop() {
 		openTab(b, webrtc.NetworkTypeUDP4).call(w).Close()
 	}
+}
+
+func TestAPanicEndsOnlyItsBrowserLeg(t *testing.T) {
+	w := listenForBrowsers(t, WebRTCOptions{}, usualWaits)
+	other := openTab(t, webrtc.NetworkTypeUDP4)
+	healthy, faulty := other.call(w), openTab(t, webrtc.NetworkTypeUDP4).call(w)
+	faulty.Listen(earFunc(func([]byte) { panic("in an ear") }))
+	wantEnd(t, faulty, safely.ErrPanic)
+	other.wantHeardBy(healthy)
 }
