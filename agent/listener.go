@@ -84,6 +84,15 @@ func (l *listener) Voice(change audio.Voice) {
 // Key implements audio.Ear.
 func (l *listener) Key(key rune) { l.post(turn.Event{Kind: turn.Key, Key: key}) }
 
+// Hold implements audio.Ear.
+func (l *listener) Hold(held bool) {
+	kind := turn.Resumed
+	if held {
+		kind = turn.Held
+	}
+	l.post(turn.Event{Kind: kind})
+}
+
 func (l *listener) speechStarts() {
 	if l.speaking = true; l.turnBegan.IsZero() {
 		l.turnBegan, l.turnStart = time.Now(), l.tape.end()-l.format.Bytes(preRoll)

@@ -1,12 +1,12 @@
 // Package media carries calls' audio between the network and the agent.
 //
-//	socket → latch → jitter buffer → line (voice detection) → audio.Ear
-//	socket ← sender ←─────────────── line ←────────────────── audio.Track
+//	socket → SRTP → latch → jitter buffer → line (voice detection) → audio.Ear
+//	socket ← SRTP ← sender ←─────────────── line ←────────────────── audio.Track
 //
 // One goroutine, the engine's clock, runs all of this for every call and owns all of its state.
-// Only a WebRTC leg's codec and encryption, which cost far more, have goroutines of their own.
+// Only Opus and a WebRTC leg's encryption, which cost far more, have goroutines of their own.
 // The exported methods leave their wishes for it, so they may be called from any goroutine,
-// even from an Ear, and a leg's methods never wait.
+// even from an Ear, and a leg's methods, other than SendKeys, never wait.
 package media
 
 import (
@@ -206,6 +206,8 @@ func (e *Engine) run() {
 func (l *RTPLeg) over() bool { return l.closed.Load() }
 
 func (l *RTPLeg) release(e *Engine) {
+	l.Close()
+	l.opus.stop()
 	l.media.close()
 	l.control.close()
 	e.mu.Lock()

@@ -55,6 +55,7 @@ type earFunc func(frame []byte)
 
 func (f earFunc) Hear(frame []byte) { f(frame) }
 func (earFunc) Voice(audio.Voice)   {}
+func (earFunc) Hold(bool)           {}
 func (earFunc) Key(rune)            {}
 
 // converse fails unless audio goes both ways between a new leg and a peer at ip.

@@ -34,6 +34,7 @@ type harness struct {
 	heard  []byte
 	voice  []audio.Voice
 	keys   string
+	holds  []bool
 }
 
 func newHarness(t *testing.T) *harness {
@@ -97,6 +98,7 @@ func (h *harness) send(to netip.AddrPort, datagram []byte) {
 func (h *harness) close()                   {}
 func (h *harness) Hear(frame []byte)        { h.heard = append(h.heard, frame...) }
 func (h *harness) Voice(change audio.Voice) { h.voice = append(h.voice, change) }
+func (h *harness) Hold(held bool)           { h.holds = append(h.holds, held) }
 func (h *harness) Key(key rune)             { h.keys += string(key) }
 
 // numbered returns the nth packet of a stream whose counters soon wrap. Each byte of it is n.

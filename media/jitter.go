@@ -36,6 +36,8 @@ type jitterBuffer struct {
 	out       listener
 	format    audio.Format
 	clockRate int
+	// decode, if set, turns what was pushed into audio. It comes after the ordering because codecs have state.
+	decode func(payload []byte) []byte
 
 	started   bool
 	ssrc      uint32
@@ -65,7 +67,7 @@ func newJitterBuffer(now time.Time, out listener, format audio.Format) jitterBuf
 	return jitterBuffer{out: out, format: format, heardUntil: now}
 }
 
-// push takes a packet and its decoded audio. Events and comfort noise have none, but they use
+// push takes a packet and its audio. Events and comfort noise have none, but they use
 // up sequence numbers.
 func (j *jitterBuffer) push(now time.Time, h *rtp.Header, frame []byte) {
 	ahead := int16(h.SequenceNumber - j.sequence)
@@ -73,9 +75,7 @@ func (j *jitterBuffer) push(now time.Time, h *rtp.Header, frame []byte) {
 	case !sameSource && len(frame) == 0:
 		return
 	case !sameSource, ahead >= heldLimit, ahead < -4*heldLimit, ahead < 0 && j.stale >= maxStale:
-		for j.holding > 0 {
-			j.skipGap(now)
-		}
+		j.flush(now)
 		j.started, j.ssrc, j.sequence, j.timestamp, ahead = true, h.SSRC, h.SequenceNumber, h.Timestamp, 0
 	case ahead < 0:
 		if j.stale++; j.held[h.SequenceNumber%heldLimit].timestamp != h.Timestamp {
@@ -112,6 +112,14 @@ func (j *jitterBuffer) tick(now time.Time) {
 	j.out.silence(min(missing, maxFill))
 }
 
+// flush delivers all that is held, and takes the next packet as the start of a stream.
+func (j *jitterBuffer) flush(now time.Time) {
+	for j.holding > 0 {
+		j.skipGap(now)
+	}
+	j.started = false
+}
+
 func (j *jitterBuffer) skipGap(now time.Time) {
 	for !j.held[j.sequence%heldLimit].present {
 		j.sequence++
@@ -131,6 +139,9 @@ func (j *jitterBuffer) release(now time.Time) {
 
 func (j *jitterBuffer) deliver(now time.Time, timestamp uint32, frame []byte) {
 	j.sequence++
+	if j.decode != nil {
+		frame = j.decode(frame)
+	}
 	if len(frame) == 0 {
 		return
 	}

@@ -30,10 +30,10 @@ type line struct {
 	pcm       []int16
 }
 
-// An attachedEar remembers what its ear was last told, so that each ear starts with VoiceOn.
+// An attachedEar remembers what its ear was last told, so that each ear starts with VoiceOn and learns of a hold.
 type attachedEar struct {
 	audio.Ear
-	speaking bool
+	speaking, held bool
 }
 
 // Listen sends all that is heard from now on to ear, or to nobody if it is nil. A call to the
@@ -95,6 +95,13 @@ func (l *line) conceal(d time.Duration) {
 func (l *line) press(key rune) {
 	if ear := l.ear.Load(); ear != nil {
 		ear.Key(key)
+	}
+}
+
+func (l *line) hold(held bool) {
+	if ear := l.ear.Load(); ear != nil && ear.held != held {
+		ear.held = held
+		ear.Hold(held)
 	}
 }
 

@@ -1,26 +1,13 @@
 package media
 
 import (
+	"bytes"
 	"cmp"
 	"net/netip"
 	"time"
 
-	"offhook/internal/audio"
+	"offhook/media/opus"
 )
-
-// A Codec is an audio codec, by its name in SDP.
-type Codec string
-
-// The codecs that an RTP leg speaks.
-const (
-	PCMU Codec = "PCMU"
-	PCMA Codec = "PCMA"
-)
-
-var codecFormats = map[Codec]audio.Format{PCMU: audio.PCMU, PCMA: audio.PCMA}
-
-// ClockRate returns the rate of the codec's RTP timestamps, or 0 for an unknown codec.
-func (c Codec) ClockRate() int { return codecFormats[c].Rate }
 
 // A Stream is what an offer and its answer agreed.
 type Stream struct {
@@ -29,7 +16,9 @@ type Stream struct {
 	EventType   uint8         // of telephone-event, or 0 for none
 	PacketTime  time.Duration // that the peer wants to receive; 20 ms if zero
 	Remote      netip.AddrPort
-	Signalling  netip.Addr // where the peer's SIP comes from
+	Control     netip.AddrPort // of RTCP; the port above Remote if zero
+	Crypto      *Crypto        // nil for plain RTP
+	Signalling  netip.Addr     // where the peer's SIP comes from
 	// Send and Receive are our directions. Without Send the call is on hold: the ear hears
 	// silence and the track keeps its place.
 	Send, Receive bool
@@ -40,8 +29,22 @@ func (s *Stream) onHold() bool { return !s.Send || !s.Receive }
 func (s Stream) normalised() Stream {
 	const usual, shortest, longest = 20 * time.Millisecond, 10 * time.Millisecond, 120 * time.Millisecond
 	s.PacketTime = min(max(cmp.Or(s.PacketTime, usual).Round(slot), shortest), longest)
-	s.Remote, s.Signalling = netip.AddrPortFrom(s.Remote.Addr().Unmap(), s.Remote.Port()), s.Signalling.Unmap()
-	// The unspecified address is the old way to hold (RFC 3264 §8.4); sent to, it is this host.
-	s.Send = s.Send && s.Remote.IsValid() && !s.Remote.Addr().IsUnspecified() && s.Remote.Port() != 0
+	if s.Codec == Opus { // whose decoders take packets of any length (RFC 7587 §4.2)
+		s.PacketTime = opus.FrameTime
+	}
+	s.Control = unmapped(cmp.Or(s.Control, netip.AddrPortFrom(s.Remote.Addr(), s.Remote.Port()+1)))
+	s.Remote, s.Signalling = unmapped(s.Remote), s.Signalling.Unmap()
+	s.Send = s.Send && reachable(s.Remote)
+	if c := s.Crypto; c != nil {
+		s.Crypto = &Crypto{c.Suite, bytes.Clone(c.Local), bytes.Clone(c.Remote)}
+	}
 	return s
+}
+
+func unmapped(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }
+
+// reachable rules out the unspecified address, which is the old way to hold (RFC 3264 §8.4) and,
+// if sent to, is this host.
+func reachable(a netip.AddrPort) bool {
+	return a.IsValid() && !a.Addr().IsUnspecified() && a.Port() != 0
 }

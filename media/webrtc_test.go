@@ -24,6 +24,7 @@ import (
 // A tallyEar counts frames.
 type tallyEar struct{ loud, quiet atomic.Int32 }
 
+func (e *tallyEar) Hold(bool)         {}
 func (e *tallyEar) Voice(audio.Voice) {}
 func (e *tallyEar) Key(rune)          {}
 func (e *tallyEar) Hear(frame []byte) {

@@ -35,8 +35,7 @@ type WebRTCLeg struct {
 	connected chan struct{}
 	channel   chan *webrtc.DataChannel // gets the browser's first, once it is open
 	messages  chan []byte
-	spoken    chan spokenFrame
-	heard     chan heardPacket
+	opusQueues
 
 	negotiating sync.Mutex
 	offer       string // the last one answered
@@ -68,7 +67,7 @@ func (w *WebRTC) newLeg() (*WebRTCLeg, error) {
 	l := &WebRTCLeg{
 		log: w.engine.log, peer: peer, voice: voice,
 		connected: make(chan struct{}), channel: make(chan *webrtc.DataChannel, 1), messages: make(chan []byte, queuedMessages),
-		spoken: make(chan spokenFrame, maxCatchUp/opus.FrameTime+1), heard: make(chan heardPacket, heldLimit),
+		opusQueues: newOpusQueues(),
 	}
 	l.ctx, l.end = context.WithCancelCause(w.ctx)
 	l.start(opus.Format)

@@ -28,6 +28,8 @@ const (
 	Key
 	Speak   // the agent starts to say something unprompted
 	Replied // the agent has finished
+	Held    // the far party has put the call on hold
+	Resumed // and has come back
 )
 
 // An Action is something to do.

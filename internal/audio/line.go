@@ -20,6 +20,9 @@ type Ear interface {
 	Voice(change Voice)
 	// Key reports a key, once for each press.
 	Key(key rune)
+	// Hold reports that the far party has put the call on hold, when only silence is heard and
+	// nothing is played, or has resumed it. The two alternate, starting with true.
+	Hold(held bool)
 }
 
 // Voice is a change in whether the far party is speaking. The two values alternate.
