@@ -43,17 +43,21 @@ type Task struct {
 
 // A Result is how a task went.
 type Result struct {
-	Text   string // for the model
-	Failed bool
-	Apply  func() // if set, changes the Conversation; it is called in turn with its other uses
+	Text    string // for the model
+	Failed  bool
+	Answers bool   // it did something on the line, so the reply needs no words
+	Apply   func() // if set, changes the Conversation; it is called in turn with its other uses
 }
 
-// An Exit is why an agent leaves a call: the call's end, or a handoff.
+// An Exit is why an agent leaves a call: the call's end, a handoff or a transfer.
 type Exit struct {
-	Reason  record.EndReason
-	Detail  string
-	Handoff *configs.HandoffSettings
-	Summary string // for the handoff's target
+	Reason   record.EndReason
+	Detail   string
+	Handoff  *configs.HandoffSettings
+	Transfer *configs.Transfer
+	Summary  string // for whoever takes the call
+	// Withdraw, if set, tells the model that the exit it asked for has not happened, and why.
+	Withdraw func(why string)
 }
 
 // A Lineup is the providers that one agent runs on. A text agent has only a model.

@@ -28,11 +28,12 @@ type cue struct {
 // A reply is one turn of the agent's, from its draft until it has been played or abandoned.
 type reply struct {
 	cue
-	speaker *speaker
-	cancel  context.CancelFunc
-	taken   chan struct{} // closed once it is not speculative
-	done    chan struct{}
-	err     error // with exit, valid once it is done
+	speaker  *speaker
+	cancel   context.CancelFunc
+	taken    chan struct{} // closed once it is not speculative
+	done     chan struct{}
+	answered bool  // by a tool, so it may be silent
+	err      error // with exit, valid once it is done
 }
 
 // draft starts a reply, which is held until it is taken.
@@ -40,13 +41,18 @@ func (s *Session) draft(ctx context.Context, c cue) *reply {
 	ctx, cancel := context.WithCancel(ctx)
 	r := &reply{cue: c, cancel: cancel, taken: make(chan struct{}), done: make(chan struct{})}
 	r.speaker = &speaker{session: s, track: audio.NewTrack(s.line.Format())}
-	previous := s.latest
-	s.latest = r.done
+	previous, before := s.latest, s.newest
+	s.latest, s.newest = r.done, r
 	go func() {
 		defer close(r.done)
 		defer cancel()
 		<-previous // it has stopped, but its tools may still be running
-		r.err = safely.Run(s.log, func() error { return s.perform(ctx, r) })
+		r.err = safely.Run(s.log, func() error {
+			if before != nil && before.exit != nil && before.exit.Withdraw != nil {
+				before.exit.Withdraw("Not done: you were interrupted first, and are still on the call. Call the tool again if it is still wanted.")
+			}
+			return s.perform(ctx, r)
+		})
 	}()
 	return r
 }
@@ -59,7 +65,7 @@ func (s *Session) perform(ctx context.Context, r *reply) error {
 	if voiceErr := r.speaker.finish(); voiceErr != nil && ctx.Err() == nil {
 		err = errors.Join(err, voiceErr)
 	}
-	if err == nil && r.phrase == "" && r.exit == nil && r.speaker.track.Progress().Written == 0 {
+	if err == nil && r.phrase == "" && r.exit == nil && !r.answered && r.speaker.track.Progress().Written == 0 {
 		err = errSilent
 	}
 	select {
@@ -108,6 +114,7 @@ func (s *Session) compose(ctx context.Context, r *reply) (err error) {
 
 	loop := rounds{model: s.lineup.Model, patience: s.lineup.ModelPatience, conversation: s.conversation, out: r.speaker, log: s.log}
 	r.exit, err = loop.run(ctx, request)
+	r.answered = loop.answered
 	return err
 }
 

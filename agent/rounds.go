@@ -51,7 +51,8 @@ type rounds struct {
 	out          outlet
 	log          *slog.Logger
 
-	said bool
+	said     bool
+	answered bool // by a tool
 }
 
 // run answers a request, and goes on until the model calls no more tools.
@@ -70,7 +71,7 @@ func (r *rounds) run(ctx context.Context, request provider.Request) (exit *Exit,
 		case !r.out.proceed(ctx):
 			return nil, ctx.Err()
 		}
-		if exit = r.runTools(ctx, calls); exit != nil && (r.said || exit.Reason != record.AgentHangup) {
+		if exit = r.runTools(ctx, calls); exit != nil && (r.said || exit.Handoff != nil) {
 			return exit, nil
 		}
 		if ctx.Err() != nil {
@@ -90,7 +91,7 @@ func (r *rounds) ask(ctx context.Context, request provider.Request) ([]record.To
 		if !r.out.end(ctx) {
 			return nil, context.Canceled
 		}
-		if r.said = r.said || wrote; err == nil && !r.said && len(calls) == 0 {
+		if r.said = r.said || wrote; err == nil && !r.said && !r.answered && len(calls) == 0 {
 			err = errEmpty
 		}
 		switch {
@@ -159,6 +160,7 @@ func (r *rounds) runTools(ctx context.Context, calls []record.ToolCall) (exit *E
 		default:
 			exit = tasks[i].Exit
 		}
+		r.answered = r.answered || result.Answers
 		if result.Apply != nil {
 			result.Apply()
 		}

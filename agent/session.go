@@ -31,6 +31,16 @@ type Options struct {
 	TakesOver bool
 	// Say brings text that is spoken as soon as nobody is speaking.
 	Say <-chan string
+	// Leave brings an exit that is taken as soon as the agent has nothing more to say.
+	Leave <-chan *Exit
+	// Screening, if set, has the session first find out whether a person has answered.
+	Screening *Screening
+	// Parting, if set, is all that the agent says. It cannot be interrupted.
+	Parting string
+	// HasFallback has the agent leave without an apology when its providers fail. A session
+	// that is given that Failure makes the apology, and does nothing else.
+	HasFallback bool
+	Failure     error
 	// Observer may be nil.
 	Observer Observer
 }
@@ -45,6 +55,9 @@ type Session struct {
 	log          *slog.Logger
 	speech       func() provider.Speech
 	unpaused     gate
+	screening    *Screening
+	hasFallback  bool
+	began        time.Time
 
 	// Used by the session's goroutine alone.
 	listener *listener
@@ -52,6 +65,7 @@ type Session struct {
 	timer    *time.Timer
 	held     *reply          // the draft
 	playing  *reply          // the reply that has been taken
+	newest   *reply          // of either kind
 	latest   <-chan struct{} // closed when the newest reply of either kind is done
 	failures int
 	view     view
@@ -64,6 +78,7 @@ func Converse(ctx context.Context, o Options) *Exit {
 	close(nobody)
 	s := &Session{
 		config: o.Config, lineup: o.Lineup, line: o.Line, conversation: o.Conversation, phrases: o.Phrases, log: o.Log,
+		screening: o.Screening, hasFallback: o.HasFallback, began: time.Now(),
 		timer: time.NewTimer(time.Hour), latest: nobody, view: view{observer: o.Observer, ticks: time.Tick(lookEvery)},
 		turns: turn.New(turn.Settings{
 			Language: o.Config.Language, Patience: o.Lineup.RecognizerPatience,
@@ -80,17 +95,42 @@ func Converse(ctx context.Context, o Options) *Exit {
 
 	s.speech = sync.OnceValue(func() provider.Speech { return s.lineup.Voice.Open(providers, s.line.Format(), s.config.Language) })
 	s.listener = newListener(s.lineup.Recognizer, s.line.Format(), s.config.Language, s.log)
+	if o.Failure != nil {
+		return s.giveUp(ctx, o.Failure)
+	}
 	s.line.Listen(s.listener)
-	if o.Greeting != "" || o.TakesOver {
+	deaf := make(chan error, 1)
+	go func() { deaf <- safely.Run(s.log, func() error { return s.listener.run(providers) }) }()
+	if exit := s.open(ctx, o); exit != nil {
+		return exit
+	}
+	return s.run(ctx, o.Say, o.Leave, deaf)
+}
+
+// open begins the session, and returns an exit if that is all there is to it.
+func (s *Session) open(ctx context.Context, o Options) (exit *Exit) {
+	spoke := false
+	if s.screening != nil {
+		s.speech()
+		if spoke, exit = s.screen(ctx); exit != nil || ctx.Err() != nil {
+			return exit
+		}
+	}
+	if o.Parting != "" {
+		exit = &Exit{Reason: record.AgentHangup}
+		if err := s.part(ctx, o.Parting, exit); err != nil {
+			exit.Reason, exit.Detail = record.ProviderError, err.Error()
+		}
+		return exit
+	}
+	if o.Greeting != "" || o.TakesOver || spoke {
 		s.speak(ctx, cue{phrase: o.Greeting})
 	}
 	s.speech()
-	deaf := make(chan error, 1)
-	go func() { deaf <- safely.Run(s.log, func() error { return s.listener.run(providers) }) }()
-	return s.run(ctx, o.Say, deaf)
+	return nil
 }
 
-func (s *Session) run(ctx context.Context, say <-chan string, deaf <-chan error) *Exit {
+func (s *Session) run(ctx context.Context, say <-chan string, leave <-chan *Exit, deaf <-chan error) *Exit {
 	for {
 		var replied <-chan struct{}
 		if s.playing != nil {
@@ -100,8 +140,19 @@ func (s *Session) run(ctx context.Context, say <-chan string, deaf <-chan error)
 		if !s.turns.Idle() {
 			whenIdle = nil
 		}
+		whenDone := leave
+		if s.playing != nil || len(say) > 0 {
+			whenDone = nil
+		}
 		select {
+		case exit := <-whenDone:
+			return exit
 		case event := <-s.listener.events:
+			if s.provesMachine() {
+				s.stopReplies()
+				_, exit := s.screen(ctx)
+				return exit
+			}
 			s.hear(ctx, event)
 		case <-s.show():
 		case <-s.timer.C:
@@ -221,16 +272,25 @@ func (s *Session) giveUp(ctx context.Context, cause error) *Exit {
 		exit.Reason = record.InternalError
 	}
 	s.log.Error("a call cannot go on", "error", cause)
-	s.stopReply()
-	if s.held != nil {
-		s.held.cancel()
-	}
-	last := s.draft(ctx, cue{phrase: s.config.FailureMessage, exit: exit})
-	s.take(last)
-	if <-last.done; last.err != nil {
+	s.stopReplies()
+	if !s.hasFallback && s.part(ctx, s.config.FailureMessage, exit) != nil {
 		playLastResort(ctx, s.line)
 	}
 	return exit
+}
+
+func (s *Session) stopReplies() {
+	if s.stopReply(); s.held != nil {
+		s.held.cancel()
+	}
+}
+
+// part says the agent's last words to their end, whatever is heard meanwhile.
+func (s *Session) part(ctx context.Context, words string, exit *Exit) error {
+	last := s.draft(ctx, cue{phrase: words, exit: exit})
+	s.take(last)
+	<-last.done
+	return last.err
 }
 
 // leave stops all replies, and keeps what the caller said that none of them answered.

@@ -46,8 +46,10 @@ type AgentConfig struct {
 	TTS              *Engines             `json:"tts,omitempty" doc:"The voice."`
 	Tools            []Tool               `json:"tools,omitempty" maxItems:"128"`
 	MCPServers       []MCPServer          `json:"mcp_servers,omitempty" maxItems:"16"`
-	BuiltinTools     []string             `json:"builtin_tools,omitzero" enum:"end_call,remember" uniqueItems:"true" doc:"By default, end_call for a voice agent."`
+	BuiltinTools     []string             `json:"builtin_tools,omitzero" enum:"end_call,remember,send_dtmf" uniqueItems:"true" doc:"By default, end_call for a voice agent."`
 	Handoffs         []HandoffSettings    `json:"handoffs,omitempty" maxItems:"32"`
+	Transfers        []Transfer           `json:"transfers,omitempty" maxItems:"32"`
+	Voicemail        Voicemail            `json:"voicemail,omitzero"`
 	Conversation     ConversationSettings `json:"conversation,omitzero"`
 	Analysis         AnalysisSettings     `json:"analysis,omitzero"`
 	TurnHandling     TurnHandling         `json:"turn_handling,omitzero"`
@@ -108,6 +110,7 @@ func (c *AgentConfig) Check() (p Problems) {
 	c.TurnHandling.check(&p)
 	c.checkMemory(&p)
 	c.checkTools(&p)
+	c.checkTelephony(&p)
 	return p
 }
 

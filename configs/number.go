@@ -20,6 +20,7 @@ type Number struct {
 	Variables       map[string]string `json:"dynamic_variables,omitempty"`
 	Timezone        string            `json:"timezone,omitempty" doc:"An IANA name, for {{system.now}}; UTC by default."`
 	SharedCallerIDs []string          `json:"shared_caller_ids,omitempty" maxItems:"1000" doc:"Caller IDs that stand for many people, such as a switchboard's."`
+	Fallback        string            `json:"fallback_destination,omitempty" maxLength:"200" doc:"A person who gets the call when the admission hook or the providers fail."`
 
 	zone *time.Location
 }
@@ -45,6 +46,9 @@ func (n *Number) Needs() []Reference {
 // Check implements Resource.
 func (n *Number) Check() (p Problems) {
 	p.Variables("dynamic_variables", n.Variables)
+	if n.Fallback = strings.TrimSpace(n.Fallback); n.Fallback != "" {
+		checkDestination(&p, "fallback_destination", n.Fallback)
+	}
 	var err error
 	n.Timezone = strings.TrimSpace(n.Timezone)
 	if n.zone, err = loadZone(n.Timezone); err != nil || n.Timezone == "Local" {

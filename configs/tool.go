@@ -20,6 +20,7 @@ import (
 const (
 	EndCall  = "end_call"
 	Remember = "remember"
+	SendDTMF = "send_dtmf"
 )
 
 // The placeholders that only tools can use start with these.
@@ -99,6 +100,9 @@ func (c *AgentConfig) checkTools(p *Problems) {
 	}
 	for i, handoff := range c.Handoffs {
 		claim(fmt.Sprintf("config.handoffs[%d].name", i), handoff.ToolName())
+	}
+	for i, transfer := range c.Transfers {
+		claim(fmt.Sprintf("config.transfers[%d].name", i), transfer.ToolName())
 	}
 	for i := range c.MCPServers {
 		server, field := &c.MCPServers[i], fmt.Sprintf("config.mcp_servers[%d]", i)

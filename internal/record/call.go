@@ -95,6 +95,7 @@ type CallDetail struct {
 	Prompt    string            `json:"prompt,omitempty" doc:"The prompt as it was resolved when the call started."`
 	Context   *Context          `json:"context,omitempty"`
 	Handoffs  []Handoff         `json:"handoffs,omitempty"`
+	Transfers []Transfer        `json:"transfers,omitempty" doc:"Every attempt, in order."`
 }
 
 // A Handoff is one agent's passing a call to another.
@@ -103,6 +104,15 @@ type Handoff struct {
 	To      string    `json:"to_agent_id"`
 	Version int       `json:"to_agent_version"`
 	At      time.Time `json:"at"`
+}
+
+// A Transfer is one attempt to pass a call to a person.
+type Transfer struct {
+	Name        string    `json:"name,omitempty"`
+	Destination string    `json:"destination"`
+	Mode        string    `json:"mode" enum:"blind,bridged,warm"`
+	At          time.Time `json:"at" doc:"When it succeeded or failed."`
+	Error       string    `json:"error,omitempty"`
 }
 
 // Context says which earlier calls a call was told about.
