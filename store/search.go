@@ -38,24 +38,42 @@ func (s *Store) SearchCalls(ctx context.Context, tenant, text string, f CallFilt
 	if err != nil {
 		return page, err
 	}
-	order, text := lead.walk(where, paging.Cursor), strings.TrimSpace(text)
-	if wholeCallID.MatchString(text) {
+	if text = strings.TrimSpace(text); wholeCallID.MatchString(text) {
+		lead.walk(where, paging.Cursor)
 		return readPage(ctx, s.Reader, summaryColumns, selectSummaries, where.and("id = ?", text), "id", callCursor, paging.Limit)
 	}
-	// The window's last call, and the one after it if there is one.
-	edge, err := rows(ctx, s.Reader, single[string], fmt.Sprint(`SELECT id FROM calls`, where.limited(order, 2), ` OFFSET `, SearchWindow-1), slices.Clone(where.args)...)
+	last, err := s.windowEnd(ctx, where, lead, paging.Cursor)
 	if err != nil {
 		return page, err
 	}
-	if len(edge) == 2 {
-		where.and("("+lead.column+", id) >= (?, ?)", lead.value, edge[0])
-	}
+	order := lead.walkTo(where, paging.Cursor, last)
 	s.holding(where, text, words)
-	page, err = readPage(ctx, s.Reader, summaryColumns, selectSummaries, where, order, callCursor, paging.Limit)
-	if page.Next == nil && len(edge) == 2 {
-		page.Next = &edge[0]
+	tx, err := s.read.BeginTx(ctx, nil)
+	if err != nil {
+		return page, err
+	}
+	defer tx.Rollback()
+	if s.postgres { // which cannot tell how small the window is, and would spend most of the time compiling
+		if _, err := tx.ExecContext(ctx, `SET LOCAL jit = off`); err != nil {
+			return page, err
+		}
+	}
+	page, err = readPage(ctx, Reader{tx}, summaryColumns, selectSummaries, where, order, callCursor, paging.Limit)
+	if page.Next == nil && last != "" {
+		page.Next = &last
 	}
 	return page, err
+}
+
+// windowEnd returns the id of the last call that a page looks through, unless none is older.
+func (r Reader) windowEnd(ctx context.Context, narrowed *filter, lead match, cursor string) (string, error) {
+	where := &filter{slices.Clone(narrowed.terms), slices.Clone(narrowed.args)}
+	order := lead.walk(where, cursor)
+	ids, err := rows(ctx, r, single[string], fmt.Sprint(`SELECT id FROM calls`, where.limited(order, 2), ` OFFSET `, SearchWindow-1), where.args...)
+	if len(ids) < 2 {
+		return "", err
+	}
+	return ids[0], nil
 }
 
 // holding narrows where to the calls with text in their id or numbers, or else with every word in

@@ -9,7 +9,7 @@ import (
 	"offhook/store"
 )
 
-func BenchmarkSearch(b *testing.B) {
+func BenchmarkStoreSearch(b *testing.B) {
 	for _, database := range []string{"sqlite", "postgres"} {
 		b.Run(database, func(b *testing.B) {
 			s := openLoaded(b, database == "postgres")
