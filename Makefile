@@ -1,4 +1,4 @@
-.PHONY: build run test interop lint bench bench-calls bench-browser bench-store detector espeak
+.PHONY: build run test interop lint console lint-console bench bench-calls bench-browser bench-store detector espeak
 
 # Flags for `make run`, such as ARGS='--sip 127.0.0.1:5070'.
 ARGS ?=
@@ -20,6 +20,15 @@ interop: detector espeak
 lint:
 	go vet -tags interop ./...
 	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run
+
+# The console and /offhook.js. What this builds is committed, so only those who change them need Node.
+console:
+	cd api/web && npm ci && npm run build
+
+lint-console:
+	cd api/web && npm ci && npm run check
+	@set -e; built=$$(mktemp -d); trap 'rm -rf "$$built"' EXIT; cd api/web; npm run --silent build -- "$$built"; \
+	diff -rq "$$built" dist || { echo 'api/web/dist is out of date: run make console' >&2; exit 1; }
 
 bench: bench-calls bench-browser bench-store
 

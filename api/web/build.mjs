@@ -1,11 +1,13 @@
-// Builds dist/, which is committed and embedded in the binary.
+// Builds dist/, which is committed and embedded in the binary, or else the empty folder that is named.
 import { cp, readFile, rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 
-const shared = { bundle: true, format: 'esm', target: 'es2022', outdir: 'dist', logLevel: 'warning' };
+const [, , named] = process.argv;
+const outdir = named ?? 'dist';
+const shared = { bundle: true, format: 'esm', target: 'es2022', outdir, logLevel: 'warning' };
 
-await rm('dist', { recursive: true, force: true });
-await cp('static', 'dist', { recursive: true });
+if (!named) await rm(outdir, { recursive: true, force: true });
+await cp('static', outdir, { recursive: true });
 await build({ ...shared, entryPoints: { offhook: 'src/client/index.ts' } });
 await build({
   ...shared,
@@ -20,4 +22,4 @@ await build({
 
 const { dependencies } = JSON.parse(await readFile('package.json', 'utf8'));
 const licence = async (name) => `${name}\n\n${await readFile(`node_modules/${name}/LICENSE`, 'utf8')}`;
-await writeFile('dist/console/licences.txt', (await Promise.all(Object.keys(dependencies).map(licence))).join('\n\n'));
+await writeFile(`${outdir}/console/licences.txt`, (await Promise.all(Object.keys(dependencies).map(licence))).join('\n\n'));

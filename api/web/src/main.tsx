@@ -1,6 +1,7 @@
 import { render } from 'preact';
 import { request, withQuery } from './api/http';
 import { keepKey, session } from './api/session';
+import type { Api } from './api/types';
 import { App } from './app/App';
 import { followAddress, replace } from './app/router';
 
@@ -11,7 +12,7 @@ async function arrive() {
   if (!code) return followAddress();
   replace(withQuery('#/talk', { agent: link.get('talk') }));
   try {
-    keepKey((await request<{ secret: string }>('POST', '/v1/sign-in', { code }, { key: null })).secret, 'link');
+    keepKey((await request<Api['NewKey']>('POST', '/v1/sign-in', { code }, { key: null })).secret, 'link');
   } catch (error) {
     session.set({ ...session.get(), notice: `That link did not sign you in: ${(error as Error).message}` });
   }

@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -31,6 +32,8 @@ type Node struct {
 	*client.Client
 	HTTP, SIP string // host:port
 	Key       string
+	// Terminal takes the standard output from the next Restart on, in place of the log.
+	Terminal *os.File
 
 	options Options
 	ports   *Ports
@@ -71,7 +74,7 @@ func (n *Node) Restart(ctx context.Context) error {
 		return strings.HasPrefix(variable, "OFFHOOK_") && !strings.HasPrefix(variable, "OFFHOOK_MODELS_DIR=")
 	})
 	process.Env = append(process.Env, "OFFHOOK_API_KEY="+n.Key)
-	process.Stdout, process.Stderr, process.SysProcAttr = log, log, childAttributes()
+	process.Stdout, process.Stderr, process.SysProcAttr = cmp.Or(n.Terminal, log), log, childAttributes()
 	if err := process.Start(); err != nil {
 		return fmt.Errorf("start a node: %w", err)
 	}

@@ -1,12 +1,12 @@
 import { useGet } from '../api/hooks';
-import type { Fields } from '../api/types';
+import type { Api } from '../api/types';
 import { Badge } from '../ui/Badge';
 import { when, words } from '../ui/format';
 import { Card, Heading, Values } from '../ui/Layout';
 import { Loaded } from '../ui/States';
 
 export function Health() {
-  const node = useGet<Fields>('/v1/node', 2000);
+  const node = useGet<Api['NodeStatus']>('/v1/node', 2000);
   return (
     <>
       <Heading title="Health" about="The node that serves this page." />
@@ -16,16 +16,16 @@ export function Health() {
             <div class="figures">
               <Card title="Status">
                 <p>
-                  <Badge of={accepting ? 'taking_calls' : 'draining'} />
+                  <Badge of={accepting ? 'taking_calls' : 'refusing_calls'} />
                 </p>
               </Card>
               <Card title="Live calls">
                 <p class="figure">
-                  {String(live_calls)} {Boolean(max_calls) && <small>of {String(max_calls)}</small>}
+                  {live_calls} {max_calls > 0 && <small>of {max_calls}</small>}
                 </p>
               </Card>
               <Card title="Writes waiting">
-                <p class="figure">{String(queued_writes)}</p>
+                <p class="figure">{queued_writes}</p>
               </Card>
             </div>
             <Card title="Details">

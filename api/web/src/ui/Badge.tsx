@@ -3,7 +3,7 @@ import { words } from './format';
 
 const tones: Record<string, string[]> = {
   good: ['success', 'delivered', 'completed', 'published', 'taking_calls'],
-  live: ['active', 'ringing', 'pending', 'unpublished_changes', 'draining'],
+  live: ['active', 'ringing', 'pending', 'unpublished_changes', 'refusing_calls'],
   bad: ['failure', 'failed', 'provider_error', 'internal_error', 'node_lost', 'media_timeout', 'signalling_timeout', 'dial_failed'],
 };
 

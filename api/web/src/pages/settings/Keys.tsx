@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
 import { path, request } from '../../api/http';
+import type { Api } from '../../api/types';
 import { Action } from '../../ui/Action';
 import { Badge } from '../../ui/Badge';
 import { when } from '../../ui/format';
@@ -8,23 +9,22 @@ import { Empty } from '../../ui/States';
 import { type Columns, Table } from '../../ui/Table';
 import { SecretMaker } from './SecretMaker';
 
-type Key = { id: string; name: string; scope: string; agent_id?: string; origins?: string[]; created_at?: string; expires_at?: string };
-
-const columns: Columns<Key> = {
+const columns: Columns<Api['Key']> = {
   Name: (key) => key.name || key.id,
   Scope: (key) => <Badge of={key.scope} />,
   'Limited to': (key) => [key.agent_id, ...(key.origins ?? [])].filter(Boolean).join(', '),
   Created: (key) => when(key.created_at),
   Expires: (key) => when(key.expires_at),
-  Action: (key, reload) => (
-    <Action
-      ask={{ title: `Revoke the key ${key.name || key.id}?`, text: 'Whatever uses it stops working.', verb: 'Revoke' }}
-      done="Revoked."
-      run={() => request('DELETE', path`/v1/keys/${key.id}`).then(reload)}
-    >
-      Revoke
-    </Action>
-  ),
+  Action: (key, reload) =>
+    key.source !== 'node' && (
+      <Action
+        ask={{ title: `Revoke the key ${key.name || key.id}?`, text: 'Whatever uses it stops working.', verb: 'Revoke' }}
+        done="Revoked."
+        run={() => request('DELETE', path`/v1/keys/${key.id}`).then(reload)}
+      >
+        Revoke
+      </Action>
+    ),
 };
 
 export function Keys() {

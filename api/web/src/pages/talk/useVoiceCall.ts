@@ -1,10 +1,10 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { path, request } from '../../api/http';
+import type { Api } from '../../api/types';
 import { type Call, type CallState, type Role, startCall } from '../../client';
 import { type Line, merged } from '../../ui/Transcript';
 import type { Setup } from './Talk';
 
-type Ticket = { call_id: string; whip_url: string; token: string; ice_servers?: RTCIceServer[] };
 type View = { state?: CallState; id?: string; error?: Error; muted?: boolean; lines: Line[]; captions: Partial<Record<Role, string>> };
 
 /** Places browser calls, one at a time. A call ends with the component that placed it. */
@@ -25,11 +25,15 @@ export function useVoiceCall() {
     attempt.current = own;
     setView({ state: 'connecting', lines: [], captions: {} });
     try {
-      const ticket = await request<Ticket>('POST', '/v1/sip/calls/browser', setup);
+      const ticket = await request<Api['BrowserCall']>('POST', '/v1/sip/calls/browser', setup);
       if (attempt.current !== own) return await request('POST', path`/v1/sip/calls/${ticket.call_id}/hangup`);
       // The page may reach the node by another name than the node knows, and may connect only to its own origin.
       const { pathname, search } = new URL(ticket.whip_url, location.href);
-      own.call = startCall({ whipUrl: location.origin + pathname + search, token: ticket.token, iceServers: ticket.ice_servers });
+      own.call = startCall({
+        whipUrl: location.origin + pathname + search,
+        token: ticket.token,
+        iceServers: ticket.ice_servers as RTCIceServer[],
+      });
       update({ id: ticket.call_id });
       watch(own.call);
     } catch (error) {
