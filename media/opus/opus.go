@@ -19,7 +19,7 @@ const (
 	ClockRate = 48000
 	// FrameTime is the length of the packets that an Encoder makes.
 	FrameTime = 20 * time.Millisecond
-	// SpeechBitrate, in bits a second, is enough for clear wideband speech.
+	// SpeechBitrate is enough bits a second for clear wideband speech.
 	SpeechBitrate = 32000
 
 	rate          = 16000
