@@ -67,7 +67,7 @@ func converse(t *testing.T, e *Engine, ip netip.Addr) {
 			leg.Play(track)
 		}
 	}))
-	leg.Configure(Stream{Codec: PCMU, Remote: remote, Send: true, Receive: true})
+	leg.Configure(Stream{Codec: PCMU, Remote: remote, Control: remote, Send: true, Receive: true})
 	_ = peer.SetDeadline(time.Now().Add(patience))
 	for datagram := make([]byte, maxDatagram); ; {
 		n, from, err := peer.ReadFromUDPAddrPort(datagram)
@@ -138,8 +138,9 @@ func TestBadRangesAreRefused(t *testing.T) {
 }
 
 // callSecond returns a function that runs one second of a call over a real socket, as fast as
-// it can. The caller speaks for half of it and loses one packet.
-func callSecond(t testing.TB) (run func(), heard *int) {
+// it can. The caller speaks for half of it and loses one packet. Its packets are made beforehand,
+// by prepare.
+func callSecond(t testing.TB, crypto *Crypto) (prepare, run func(), heard *int) {
 	p, err := newPoller()
 	if err != nil {
 		t.Fatal(err)
@@ -151,21 +152,33 @@ func callSecond(t testing.TB) (run func(), heard *int) {
 		t.Fatal(err)
 	}
 	t.Cleanup(leg.media.close)
+	leg.control = leg.media
 	heard = new(int)
 	leg.Listen(earFunc(func(frame []byte) { *heard += len(bytes.Trim(frame, "\xFF")) }))
-	leg.Configure(Stream{Codec: PCMU, Remote: remote, Send: true, Receive: true})
+	leg.Configure(Stream{Codec: PCMU, Remote: remote, Control: remote, Crypto: crypto, Send: true, Receive: true})
 	sound := append(vowel(time.Second/2, 4000), bytes.Repeat([]byte{0xFF}, 4000)...)
-	datagram, now, n := marshal(t, numbered(0)), time.Now(), 0
-	return func() {
+	packet, now, n := marshal(t, numbered(0)), time.Now(), 0
+	var (
+		datagrams [50][]byte
+		theirs    protection
+	)
+	if err := theirs.configure(crypto); err != nil {
+		t.Fatal(err)
+	}
+	prepare = func() {
+		for i := range datagrams {
+			n++
+			binary.BigEndian.PutUint16(packet[2:], uint16(n))
+			binary.BigEndian.PutUint32(packet[4:], uint32(160*n))
+			copy(packet[headerSize:], sound[160*i:])
+			datagram, _ := theirs.seal(packet)
+			datagrams[i] = append(datagrams[i][:0], datagram...)
+		}
+	}
+	return prepare, func() {
 		for i := range 200 {
-			if i%4 == 0 {
-				n++
-				binary.BigEndian.PutUint16(datagram[2:], uint16(n))
-				binary.BigEndian.PutUint32(datagram[4:], uint32(160*n))
-				copy(datagram[12:], sound[40*i:])
-				if i != 40 {
-					_, _ = peer.WriteToUDPAddrPort(datagram, local)
-				}
+			if i%4 == 0 && i != 40 {
+				_, _ = peer.WriteToUDPAddrPort(datagrams[i/4], local)
 			}
 			now = now.Add(slot)
 			leg.send(now)
@@ -175,20 +188,42 @@ func callSecond(t testing.TB) (run func(), heard *int) {
 	}, heard
 }
 
-func TestACallDoesNotAllocate(t *testing.T) {
-	run, heard := callSecond(t)
-	for deadline := time.Now().Add(patience); *heard < 80000 && time.Now().Before(deadline); {
-		run() // until each buffer has been used
+func everyProtection() map[string]*Crypto {
+	all := map[string]*Crypto{"plain": nil}
+	for _, suite := range Suites {
+		all[suite] = cryptoFor(suite, 1, 1)
 	}
-	if n := testing.AllocsPerRun(20, run); n != 0 || *heard < 80000 {
-		t.Errorf("%v allocations a second, with %d bytes heard", n, *heard)
+	return all
+}
+
+func TestPacketsDoNotAllocate(t *testing.T) {
+	// AES-CM is left out: it draws on a sync.Pool, which the race detector empties at random.
+	for name, crypto := range map[string]*Crypto{"plain": nil, "secure": cryptoFor(Suites[0], 1, 1)} {
+		t.Run(name, func(t *testing.T) {
+			const forReports = 8
+			prepare, run, heard := callSecond(t, crypto)
+			second := func() { prepare(); run() }
+			for deadline := time.Now().Add(patience); *heard < 80000 && time.Now().Before(deadline); {
+				second() // until each buffer has been used
+			}
+			if n := testing.AllocsPerRun(20, second); n > forReports || *heard < 80000 {
+				t.Errorf("%v allocations in a hundred packets, with %d bytes heard", n, *heard)
+			}
+		})
 	}
 }
 
-// BenchmarkCallSecond includes the peer's sends, and polls that many calls would share.
+// BenchmarkCallSecond includes the peer's sends but not its encryption, and polls that many calls would share.
 func BenchmarkCallSecond(b *testing.B) {
-	run, _ := callSecond(b)
-	for b.Loop() {
-		run()
+	for name, crypto := range everyProtection() {
+		b.Run(name, func(b *testing.B) {
+			prepare, run, _ := callSecond(b, crypto)
+			for b.Loop() {
+				b.StopTimer()
+				prepare()
+				b.StartTimer()
+				run()
+			}
+		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pion/rtcp"
 	"github.com/pion/rtp"
 
 	"offhook/internal/audio"
@@ -34,15 +35,21 @@ type harness struct {
 	heard  []byte
 	voice  []audio.Voice
 	keys   string
-	holds  []bool
+
+	reports    [][]rtcp.Packet
+	reportedTo netip.AddrPort
+	holds      []bool
 }
 
-func newHarness(t *testing.T) *harness {
+func newHarness(t *testing.T) *harness { return newHarnessFor(t, Stream{Codec: PCMU}) }
+
+func newHarnessFor(t *testing.T, first Stream) *harness {
 	h := &harness{RTPLeg: newRTPLeg(port{}, slog.New(slog.DiscardHandler)), t: t, now: time.Unix(1e9, 0)}
-	h.media = h
+	h.media, h.control = h, h
+	t.Cleanup(func() { h.opus.stop() })
 	h.Listen(h)
 	h.reconfigure(func(s *Stream) {
-		*s = Stream{Codec: PCMU, EventType: eventType, Remote: peerAddress, Send: true, Receive: true}
+		*s = Stream{Codec: first.Codec, Crypto: first.Crypto, EventType: eventType, Remote: peerAddress, Send: true, Receive: true}
 	})
 	return h
 }
@@ -88,6 +95,14 @@ func (h *harness) wantHeard(want ...int) {
 }
 
 func (h *harness) send(to netip.AddrPort, datagram []byte) {
+	if isControl(datagram) {
+		compound, err := rtcp.Unmarshal(bytes.Clone(datagram))
+		if err != nil && h.stream.Crypto == nil {
+			h.t.Error(err)
+		}
+		h.reports, h.reportedTo = append(h.reports, compound), to
+		return
+	}
 	var p rtp.Packet
 	if err := p.Unmarshal(bytes.Clone(datagram)); err != nil {
 		h.t.Error(err)

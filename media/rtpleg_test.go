@@ -6,7 +6,10 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"github.com/pion/rtcp"
 
 	"offhook/internal/audio"
 )
@@ -146,17 +149,40 @@ func TestTimeout(t *testing.T) {
 	}
 }
 
+// FuzzReceive gives any codec and suite two datagrams: as they are, and from a peer with the key.
 func FuzzReceive(f *testing.F) {
-	f.Add(marshal(f, numbered(2)), marshal(f, numbered(9)))
-	f.Add([]byte("\x90\x60\x00\x01\x00\x00\x00\x00\x00\x00\x00\x07\xbe\xde\xff\xff"), []byte("\xa0\x0d\x00\x01\x00\x00\x00\x00\x00\x00\x00\x07\xff"))
-	f.Fuzz(func(t *testing.T, first, second []byte) {
-		h := newHarness(t)
-		h.arrive(peerAddress, numbered(1))
-		h.receive(h.now, peerAddress, first)
-		h.receive(h.now, peerAddress, second)
-		h.pass(200 * time.Millisecond)
-		if err := h.Err(); err != nil {
-			t.Fatal(err)
-		}
+	report, err := (&rtcp.SenderReport{SSRC: 7, NTPTime: 1 << 40, Reports: []rtcp.ReceptionReport{{SSRC: 1, TotalLost: 3, LastSenderReport: 9}}}).Marshal()
+	if err != nil {
+		f.Fatal(err)
+	}
+	for variant := range uint8(20) {
+		f.Add(variant, marshal(f, numbered(2)), report)
+	}
+	f.Add(uint8(0), []byte("\x90\x60\x00\x01\x00\x00\x00\x00\x00\x00\x00\x07\xbe\xde\xff\xff"), []byte("\xa0\x0d\x00\x01\x00\x00\x00\x00\x00\x00\x00\x07\xff"))
+	f.Fuzz(func(t *testing.T, variant uint8, first, second []byte) {
+		synctest.Test(t, func(t *testing.T) {
+			s, peer := Stream{Codec: []Codec{PCMU, PCMA, G722, Opus}[variant%4]}, new(protection)
+			if suite := int(variant) / 4 % (len(Suites) + 1); suite > 0 {
+				s.Crypto = cryptoFor(Suites[suite-1], 1, 1)
+			}
+			h := newHarnessFor(t, s)
+			h.sender.ssrc = 1
+			if err := peer.configure(s.Crypto); err != nil {
+				t.Fatal(err)
+			}
+			for _, datagram := range [][]byte{marshal(t, numbered(1)), first, second} {
+				h.receive(h.now, peerAddress, datagram)
+				if len(datagram) >= headerSize && s.Crypto != nil {
+					genuine, _ := peer.seal(datagram) // or nothing, if it is no packet
+					h.receive(h.now, peerAddress, genuine)
+				}
+			}
+			synctest.Wait()
+			h.reporter.next = h.now
+			h.pass(200 * time.Millisecond)
+			if q := h.Quality(); h.Err() != nil || q.PacketsLost < 0 || !(q.MOS >= 1 && q.MOS < 4.5) {
+				t.Fatalf("error %v, with %+v", h.Err(), q)
+			}
+		})
 	})
 }
