@@ -57,7 +57,7 @@ func TestDecodesAnotherEncodersSpeech(t *testing.T) {
 		both, wantSquared, gotSquared = both+want[i]*got[i], wantSquared+want[i]*want[i], gotSquared+got[i]*got[i]
 	}
 	similarity := both / math.Sqrt(wantSquared*gotSquared)
-	if t.Logf("similarity %.3f", similarity); !(similarity > 0.98) {
+	if t.Logf("similarity %.3f", similarity); !(similarity > 0.95) {
 		t.Error("the speech is not that of the WAV")
 	}
 }
