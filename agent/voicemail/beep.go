@@ -23,8 +23,8 @@ const (
 type BeepFinder struct {
 	format audio.Format
 	pcm    []int16
-	last   tone
-	length time.Duration // for which last has held
+	held   tone
+	length time.Duration // for which it has held
 }
 
 type tone struct{ pitch, level float64 }
@@ -38,14 +38,14 @@ func (f *BeepFinder) Hear(frame []byte) (beep time.Duration) {
 	f.pcm = f.format.Decode(f.pcm, frame)
 	for ; len(f.pcm) >= size; f.pcm = f.pcm[:copy(f.pcm, f.pcm[size:])] {
 		next := toneOf(f.pcm[:size], float64(f.format.Rate))
-		if math.Abs(next.pitch-f.last.pitch) < pitchDrift*f.last.pitch && math.Abs(next.level-f.last.level) < levelDrift*f.last.level {
+		if math.Abs(next.pitch-f.held.pitch) < pitchDrift*f.held.pitch && math.Abs(next.level-f.held.level) < levelDrift*f.held.level {
 			f.length += block
 			continue
 		}
 		if shortestBeep <= f.length && f.length <= longestBeep {
 			beep = f.length
 		}
-		f.last, f.length = next, block
+		f.held, f.length = next, block
 	}
 	return beep
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -101,6 +102,13 @@ func TestExamplesApply(t *testing.T) {
 		t.Fatalf("found only %v", paths)
 	}
 	providerType := regexp.MustCompile(`(?m)^    type: (deepgram|openai)$`)
+	// A trunk registers as soon as it is saved, so its carrier moves to a socket of this test's.
+	carrier, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer carrier.Close()
+	trunkAddress := regexp.MustCompile(`(?m)^    address: .*$`)
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			text, err := os.ReadFile(path)
@@ -113,6 +121,7 @@ func TestExamplesApply(t *testing.T) {
 			}
 			// Publishing tries the voice and loads local models, so the providers move to loopback.
 			moved := providerType.ReplaceAllString(strings.ReplaceAll(string(text), "type: local", "type: openai"), "$0\n    base_url: $${URL}")
+			moved = trunkAddress.ReplaceAllString(moved, "    address: "+carrier.LocalAddr().String())
 			if out, err := run(moved, apply.Options{}); err != nil || !strings.Contains(out, "as version 1") {
 				t.Errorf("got %q, %v", out, err)
 			}
