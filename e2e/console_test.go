@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -91,6 +92,24 @@ func TestInteropConsoleShowsEveryPage(t *testing.T) {
 	o.Press("PUT /v1/agents/{id}")
 	o.Reads("dry_run", "AgentConfig")
 
+	for i := range 50 {
+		s.API("PUT", fmt.Sprintf("/v1/secrets/a%02d", i), configs.Secret{Value: "hidden"}, nil)
+	}
+	o.Open("secrets", "{{secrets.a49}}")
+	o.Press("Next")
+	o.Reads("Page 2", "{{secrets.crm}}")
+
+	o.Open("providers/" + launch.ModelProvider)
+	o.Fill(field("base_url"), server.URL+"/v1")
+	o.Press("Save")
+	var provider configs.Provider
+	s.Eventually("the provider is saved", func() bool {
+		s.API("GET", "/v1/providers/"+launch.ModelProvider, nil, &provider)
+		return provider.BaseURL == server.URL+"/v1"
+	})
+	s.Want(len(provider.SecretsSet) == 1, "the provider lost its key")
+	o.Reads("Saved.")
+
 	o.Open("webhooks/crm")
 	before := len(server.Requests())
 	o.Press("Resend")
@@ -100,7 +119,6 @@ func TestInteropConsoleShowsEveryPage(t *testing.T) {
 	o.Fill(field("userdata"), `{"language":"cy"}`)
 	o.Press("Save")
 	s.Eventually("the userdata is replaced", func() bool { return s.UserdataOf(call.ContactID) == `{"language":"cy"}` })
-	o.Reads("Saved.")
 	o.Press("Erase")
 	o.Reads("Erase this person?")
 	s.API("GET", "/v1/calls/"+call.ID, nil, nil)

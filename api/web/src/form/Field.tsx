@@ -5,26 +5,11 @@ import { words } from '../ui/format';
 import { Lines, Pairs, Ticks } from './collections';
 import type { FieldProps } from './context';
 import { Group } from './Labelled';
+import { applies, editable } from './order';
 import { Choice, Json, Numeric, Picker, Prose, Text, Toggle } from './scalars';
 
 const pickers: Record<string, string> = { provider: 'providers', agent_id: 'agents', trunk_id: 'trunks' };
 const prose = /^(prompt|greeting|description|.*_message)$/;
-/** The document lists properties by the alphabet. These are what a person looks for first. */
-const leading = [
-  'name',
-  'enabled',
-  'type',
-  'scope',
-  'provider',
-  'model',
-  'voice',
-  'context',
-  'description',
-  'method',
-  'url',
-  'agent_id',
-  'trunk_id',
-];
 
 /** Picks the control for a schema. One that fits no other is edited as JSON, so every field can be set. */
 function controlFor(name: string, schema: Schema, items: Schema) {
@@ -57,18 +42,6 @@ function Field(field: FieldProps) {
   return <Control {...field} value={field.value ?? undefined} schema={{ ...schema, items }} />;
 }
 
-/** The names of the properties that can be set. */
-export function editable(schema: Schema) {
-  const rank = (name: string) =>
-    leading.includes(name)
-      ? leading.indexOf(name)
-      : leading.length + Number(!schema.properties?.[name]?.type || Boolean(schema.properties[name].items));
-  return Object.entries(schema.properties ?? {})
-    .filter(([, property]) => !property.readOnly)
-    .map(([name]) => name)
-    .sort((a, b) => rank(a) - rank(b));
-}
-
 type PropertiesProps = { schema: Schema; at?: string; only?: string[]; value: Fields | undefined; onChange: (value: Fields) => void };
 
 /** An object's fields. A change touches one property and copies the rest, known to the schema or not. */
@@ -82,7 +55,8 @@ export function Properties({ schema, at = 'body', only = editable(schema), value
     <div class="fields">
       {only.map(
         (name) =>
-          schema.properties?.[name] && (
+          schema.properties?.[name] &&
+          (value?.[name] !== undefined || applies(name, at)) && (
             <Field
               key={name}
               name={name}

@@ -14,6 +14,7 @@ export function Text(field: FieldProps<string>) {
         <input
           {...attributes}
           {...(schema.writeOnly ? { type: 'password', autocomplete: 'new-password' } : { autocomplete: 'off' })}
+          required={field.required && !stored}
           placeholder={stored ? 'Stored. Type to replace it.' : schema.default?.toString()}
           spellcheck={false}
           value={value ?? ''}

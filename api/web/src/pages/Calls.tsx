@@ -18,7 +18,14 @@ const columns: Columns<Api['CallSummary']> = {
     </>
   ),
   Agent: (call) => call.agent_id,
-  Status: (call) => <CallBadge call={call} />,
+  Status: (call) => (
+    <a
+      href={withQuery('#/calls', call.end_reason ? { end_reason: call.end_reason } : { status: call.status })}
+      title="Show calls like this"
+    >
+      <CallBadge call={call} />
+    </a>
+  ),
   Outcome: (call) => call.analysis?.outcome && <Badge of={call.analysis.outcome} />,
   Length: (call) => call.answered_at && elapsed(call.answered_at, call.ended_at),
   Started: (call) => when(call.created_at),
@@ -29,6 +36,7 @@ export function Calls() {
   const parameters = useOpenApi().paths['/v1/calls']?.get?.parameters ?? [];
   const agents = useAll<{ id: string }>('/v1/agents').data ?? [];
   const url = withQuery('/v1/calls', Object.fromEntries(parameters.map(({ name }) => [name, query.get(name)])));
+  const narrowed = [...query].filter(([name]) => name !== 'q').map(([name, value]) => `${name} ${value}`);
   const empty = query.size ? (
     <Empty title="No call matches">Try other words, or clear the filters.</Empty>
   ) : (
@@ -38,7 +46,7 @@ export function Calls() {
   );
   return (
     <>
-      <Heading title="Calls" about="Live and past, the newest first.">
+      <Heading title="Calls" about={narrowed.length ? `Only those with ${narrowed.join(', ')}.` : 'Live and past, the newest first.'}>
         {query.size > 0 && (
           <a class="button" href="#/calls">
             Clear filters

@@ -1,6 +1,7 @@
 import { bodySchema, resolve, useOpenApi } from '../../api/openapi';
 import type { Api } from '../../api/types';
-import { editable, Properties } from '../../form/Field';
+import { Properties } from '../../form/Field';
+import { editable } from '../../form/order';
 import { Card } from '../../ui/Layout';
 import { toast } from '../../ui/Toast';
 

@@ -9,6 +9,8 @@ import { Empty, Loaded, Notice } from '../../ui/States';
 import { Transcript } from '../../ui/Transcript';
 import { Analysis } from './Analysis';
 import { Details, Inputs } from './Details';
+import { Ladder } from './Ladder';
+import { Quality } from './Quality';
 import { useCall } from './useCall';
 import { Waterfall } from './Waterfall';
 
@@ -64,10 +66,12 @@ export function CallPage({ id }: { id: string }) {
                 )}
               </Card>
               <Waterfall timeline={call.timeline} />
+              {call.trunk_id && <Ladder call={call} />}
             </div>
             <div class="stack">
               <Analysis call={call} reload={record.reload} />
               <Details call={call} />
+              {call.quality && <Quality of={call.quality} />}
               <Inputs call={call} />
             </div>
           </div>

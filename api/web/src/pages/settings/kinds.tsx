@@ -3,6 +3,7 @@ import type { Api, Fields } from '../../api/types';
 import { AgentBadge } from '../../ui/Badge';
 import type { Columns } from '../../ui/Table';
 import { Deliveries } from './Deliveries';
+import { TrunkState } from './TrunkState';
 
 export type Resource = Fields & { id?: string; updated_at?: string; secrets_set?: string[] };
 
@@ -48,7 +49,11 @@ export const trunks: Kind = {
   title: 'Trunks',
   one: 'trunk',
   about: 'A trunk is a carrier or PBX that carries calls over SIP.',
-  columns: columns<'Trunk'>({ 'Allowed addresses': (trunk) => trunk.allowed_addresses?.join(', '), Region: (trunk) => trunk.region }),
+  columns: columns<'Trunk'>({
+    'Allowed addresses': (trunk) => trunk.allowed_addresses?.join(', '),
+    Address: (trunk) => trunk.address,
+    State: (trunk) => <TrunkState of={trunk.state} />,
+  }),
 };
 
 export const numbers: Kind = {
