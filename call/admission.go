@@ -27,6 +27,7 @@ type verdict struct {
 	AgentID   string          `json:"agent_id"`
 	Variables map[string]any  `json:"dynamic_variables"` // untyped, so that a wrong one can be named
 	Userdata  record.Userdata `json:"userdata"`
+	ForwardTo string          `json:"forward_to"`
 	SingleUse bool            `json:"single_use"`
 }
 
@@ -43,7 +44,7 @@ func (c *Call) admit(hook *configs.Admission) error {
 	v, err := c.published()
 	if err != nil {
 		// The hook may name an agent that can take it.
-		v = &configs.Version{Tenant: c.tenant, AgentID: c.agentID}
+		v = c.standIn()
 	}
 	c.bind(v)
 	if err == nil {
@@ -64,7 +65,10 @@ func (c *Call) admit(hook *configs.Admission) error {
 		c.note("Admitted although the admission hook failed: " + err.Error())
 		return nil
 	}
-	return fmt.Errorf("%w: the admission hook failed: %w", ErrUnavailable, err)
+	if err = fmt.Errorf("the admission hook failed: %w", err); c.fallBack(err) {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }
 
 func (c *Call) ask(hook *configs.Admission) (reply verdict, err error) {
@@ -113,6 +117,12 @@ func (c *Call) apply(reply verdict) error {
 	}
 	maps.Copy(input.Userdata, c.input.Userdata)
 	maps.Copy(input.Userdata, reply.Userdata)
+	if reply.ForwardTo != "" {
+		problems.Destination("forward_to", reply.ForwardTo)
+		if _, err := c.planTransfer(&configs.AgentConfig{}, configs.Transfer{Destination: reply.ForwardTo}); err != nil {
+			problems.Add("forward_to", "%v", err)
+		}
+	}
 	if problems = append(problems, input.Check()...); len(problems) > 0 {
 		return problems
 	}
@@ -123,6 +133,7 @@ func (c *Call) apply(reply verdict) error {
 			return err
 		}
 	}
+	c.diversion = forwarded(reply.ForwardTo)
 	c.input, c.stranger = input, reply.SingleUse
 	c.identify(c.contact.Identity)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"offhook/agent"
@@ -15,6 +16,7 @@ import (
 	"offhook/internal/record"
 	"offhook/internal/safely"
 	"offhook/resolver"
+	"offhook/sip"
 	"offhook/store"
 )
 
@@ -34,16 +36,28 @@ type Call struct {
 	browser    *browser      // nil unless it is a browser call
 	finished   func()        // if set, called under m.mu once its end is queued
 
+	answeredLeg atomic.Pointer[sip.Call]
+	legCount    atomic.Int32
+	leave       chan *agent.Exit                    // a transfer that the API asks for
+	speaker     atomic.Pointer[configs.AgentConfig] // of the agent on the line; nil while there is none
+	hangupMeans atomic.Value                        // the record.EndReason of the far party's hanging up, once that is expected
+
 	// What was asked for.
-	number   *configs.Number // nil off the phone
-	agentID  string
-	pin      int
-	input    configs.CallInput // with what the admission hook added
-	admitted bool
-	stranger bool // by the hook's word
-	preview  bool // nothing of it is kept
+	number    *configs.Number // nil off the phone
+	agentID   string
+	pin       int
+	input     configs.CallInput // with what the admission hook added
+	fromSIP   map[string]string // variables from the INVITE's headers
+	enqueue   store.Change      // puts an admitted outbound call in its queue
+	admitted  bool
+	stranger  bool      // by the hook's word
+	diversion diversion // has no destination if an agent is to take it
+	preview   bool      // nothing of it is kept
 
 	// What it has become.
+	leg      *sip.Call                    // nil off the phone
+	trunk    *configs.Trunk               // the one that leg is on
+	headers  map[string]map[string]string // to send out, by trunk
 	record   record.Call
 	contact  record.Contact
 	answered *configs.Version // the agent that answered
@@ -67,7 +81,7 @@ func (e ending) Error() string { return string(e.reason) }
 
 // newCall returns a call that nobody knows of yet.
 func (m *Manager) newCall(tenant string, direction record.Direction, input configs.CallInput) *Call {
-	c := &Call{m: m, id: record.NewID("call"), tenant: tenant, direction: direction, input: input, say: make(chan string, 8), done: make(chan struct{})}
+	c := &Call{m: m, id: record.NewID("call"), tenant: tenant, direction: direction, input: input, say: make(chan string, 8), leave: make(chan *agent.Exit, 1), done: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	c.log = m.Log.With("call", c.id)
 	c.record.CallSummary = record.CallSummary{ID: c.id, Tenant: tenant, Node: m.Store.Node, Direction: direction, Status: record.Pending, CreatedAt: record.Now()}
@@ -98,6 +112,9 @@ func (c *Call) end(reason record.EndReason, detail string) {
 
 func (c *Call) ending() ending {
 	ended, _ := errors.AsType[ending](context.Cause(c.ctx))
+	if reason, ok := c.hangupMeans.Load().(record.EndReason); ok && ended.reason == record.UserHangup {
+		ended.reason = reason
+	}
 	return ended
 }
 
@@ -156,6 +173,7 @@ func (c *Call) save(events ...string) {
 // begin notes that the call has been answered, and limits how long it may last.
 func (c *Call) begin() {
 	c.record.Status, c.record.AnsweredAt = record.Active, record.Now()
+	c.answeredLeg.Store(c.leg)
 	c.saveContact()
 	c.keep(c.input.Userdata)
 	c.save(record.CallStarted)
@@ -188,6 +206,9 @@ func (c *Call) finish() {
 		c.saveContact() // so that erasing the person finds this record too
 	}
 	c.record.Status, c.record.EndReason, c.record.EndDetail, c.record.EndedAt = record.Ended, ended.reason, ended.detail, ended.at
+	if leg := c.answeredLeg.Load(); leg != nil {
+		c.record.Quality = new(leg.Quality())
+	}
 	var config *configs.AgentConfig
 	if c.answered != nil {
 		config = &c.answered.Config

@@ -2,6 +2,7 @@ package call
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -75,21 +76,49 @@ func (c *Call) Settle(slot int, entry record.Entry) {
 func (c *Call) note(text string) { c.Add(record.Entry{Role: record.Event, Text: text, At: time.Now()}) }
 
 // converse runs the call's agents on a line, one after another, until the call ends.
-func (c *Call) converse(line audio.Line) {
-	options := agent.Options{Line: line, Conversation: c, Phrases: c.m.phrases.For(c.tenant), Log: c.log, Say: c.say, Greeting: c.greeting(), Observer: c.watcher}
-	for {
+func (c *Call) converse(line audio.Line) { c.runAgents(line, nil) }
+
+func (c *Call) runAgents(line audio.Line, screening *agent.Screening) {
+	if c.diversion.destination != "" {
+		if err := c.divert(line, c.diversion); err != nil {
+			c.end(dialEnding(err), c.diversion.why+"; the transfer failed: "+err.Error())
+		}
+		return
+	}
+	options := agent.Options{
+		Line: line, Conversation: c, Phrases: c.m.phrases.For(c.tenant), Log: c.log, Say: c.say, Leave: c.leave, Observer: c.watcher,
+		Greeting: c.greeting(), Screening: screening, HasFallback: c.number != nil && c.number.Fallback != "",
+	}
+	c.warmModel(record.Entry{Role: record.Assistant, Text: options.Greeting})
+	for c.ctx.Err() == nil {
 		options.Config, options.Lineup = &c.agent.Config, c.lineup
-		if !options.TakesOver {
-			c.warmModel(record.Entry{Role: record.Assistant, Text: options.Greeting})
+		c.speaker.Store(options.Config)
+		exit := agent.Converse(c.ctx, options)
+		c.speaker.Store(nil)
+		options.Greeting, options.Screening, options.TakesOver = "", nil, true
+		switch {
+		case exit == nil || c.ctx.Err() != nil:
+		case exit.Transfer != nil:
+			if err := c.transfer(line, *exit.Transfer, exit.Summary); err != nil {
+				c.tell("The transfer failed, and the caller is still with you: " + err.Error())
+			}
+		case options.HasFallback && (exit.Reason == record.ProviderError || exit.Reason == record.InternalError):
+			if c.divert(line, diversion{c.number.Fallback, exit.Detail}) != nil && c.ctx.Err() == nil {
+				options.HasFallback, options.Failure = false, errors.New(exit.Detail)
+				agent.Converse(c.ctx, options)
+			}
+			c.end(exit.Reason, exit.Detail)
+		default:
+			c.follow(exit)
 		}
-		if !c.follow(agent.Converse(c.ctx, options)) {
-			return
-		}
-		options.Greeting, options.TakesOver = "", true
+	}
+	if c.ending().reason == record.Transferred && c.hangupMeans.Load() == nil {
+		c.note("The carrier completed the transfer after all.")
+		c.save(record.CallTransferred)
 	}
 }
 
-// follow acts on an agent's leaving, and reports whether another has taken over.
+// follow acts on an agent's handing off or ending the call, and reports whether the call goes on.
 func (c *Call) follow(exit *agent.Exit) bool {
 	switch {
 	case exit == nil:
@@ -99,7 +128,7 @@ func (c *Call) follow(exit *agent.Exit) bool {
 		return false
 	}
 	if err := c.handOff(*exit.Handoff, exit.Summary); err != nil {
-		c.note("The handoff failed: " + err.Error())
+		c.tell("The handoff failed: " + err.Error())
 	}
 	return true
 }

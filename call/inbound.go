@@ -11,9 +11,9 @@ import (
 	"offhook/configs"
 	"offhook/internal/phone"
 	"offhook/internal/record"
-	"offhook/media"
 	"offhook/resolver"
 	"offhook/sip"
+	"offhook/store"
 )
 
 // The SIP statuses with which calls are refused.
@@ -26,13 +26,8 @@ const (
 
 // Invite implements sip.Handler.
 func (m *Manager) Invite(leg *sip.Call) {
-	invitation := leg.Invitation()
-	trunks := m.catalog.Trunks(func(t *configs.Trunk) bool { return t.Allows(invitation.Source.Addr()) })
+	invitation, trunks := leg.Invitation(), m.trunksOf(leg)
 	if len(trunks) == 0 {
-		m.strangers.Do(func() {
-			m.Log.Warn("refused a call from an address that is in no trunk's allowed_addresses", "source", invitation.Source.Addr())
-		})
-		leg.Refuse(sipForbidden, "this address is not on a trunk")
 		return
 	}
 	c, trunk, refusal := m.route(invitation, trunks)
@@ -42,6 +37,11 @@ func (m *Manager) Invite(leg *sip.Call) {
 		return
 	}
 	c.record.TrunkID, c.record.SIPCallID = trunk.ID, invitation.CallID
+	c.leg, c.trunk, c.fromSIP = leg, trunk, headerVariables(leg, trunk)
+	c.trace(leg)
+	if account := trunk.OutboundAuth; account != nil {
+		leg.UseCredentials(account.Username, account.Password) // some carriers challenge BYE and REFER
+	}
 	c.live(func() {
 		defer leg.Hangup()
 		if refusal == nil {
@@ -76,26 +76,43 @@ func (m *Manager) route(invitation sip.Invitation, trunks []*configs.Trunk) (*Ca
 			return a.arrive(trunk, id)
 		}
 	}
+	number, trunk := m.numberCalled(invitation, trunks)
+	if number == nil {
+		return m.unknownNumber(invitation, trunks)
+	}
+	caller := m.identifyCaller(id, trunk, number)
+	if a := m.claim(announcementKey{tenant: trunk.Tenant, called: number.ID, caller: caller.Number}); a != nil {
+		return a.arrive(trunk, id)
+	}
+	return m.newInbound(number, "", caller, configs.CallInput{}), trunk, nil
+}
+
+// numberCalled returns the number that an INVITE is to and its trunk, if it is on one of trunks.
+func (m *Manager) numberCalled(invitation sip.Invitation, trunks []*configs.Trunk) (*configs.Number, *configs.Trunk) {
 	// A registered or forwarded trunk may carry the number only in To.
 	for _, called := range []string{invitation.Called, invitation.To} {
 		for _, trunk := range trunks {
 			e164, _ := phone.E164(called, trunk.Region)
-			number := m.catalog.Number(e164)
-			if number == nil || number.Tenant != trunk.Tenant || !slices.Contains(number.TrunkIDs(), trunk.ID) {
-				continue
+			if number := m.catalog.Number(e164); number != nil && number.Tenant == trunk.Tenant && slices.Contains(number.TrunkIDs(), trunk.ID) {
+				return number, trunk
 			}
-			caller := m.identifyCaller(id, trunk, number)
-			if a := m.claim(announcementKey{tenant: trunk.Tenant, called: number.ID, caller: caller.Number}); a != nil {
-				return a.arrive(trunk, id)
-			}
-			c := m.newInbound(number, "", caller, configs.CallInput{})
-			return c, trunk, nil
 		}
-		if _, isNumber := phone.E164(called, trunks[0].Region); isNumber || strings.HasPrefix(called, tokenPrefix) {
+		_, isNumber := phone.E164(called, trunks[0].Region)
+		if isNumber && invitation.Registration == "" || strings.HasPrefix(called, tokenPrefix) {
 			break
 		}
 	}
-	return m.unknownNumber(invitation, trunks)
+	if invitation.Registration == "" {
+		return nil, nil
+	}
+	// A PBX calls a registered extension by its own name, which is no number of ours.
+	numbers := slices.DeleteFunc(store.All[*configs.Number](m.catalog, trunks[0].Tenant), func(n *configs.Number) bool {
+		return !slices.Contains(n.TrunkIDs(), trunks[0].ID)
+	})
+	if len(numbers) != 1 {
+		return nil, nil
+	}
+	return numbers[0], trunks[0]
 }
 
 func (m *Manager) unknownNumber(invitation sip.Invitation, trunks []*configs.Trunk) (*Call, *configs.Trunk, error) {
@@ -148,6 +165,9 @@ func (c *Call) from(caller resolver.Caller, number *configs.Number) {
 
 // answer takes an inbound call and runs it, or returns why it is refused.
 func (c *Call) answer(leg *sip.Call, trunk *configs.Trunk) (refusal error) {
+	if c.isLoop() {
+		return errLoop
+	}
 	release, err := c.m.occupy(trunk)
 	if err != nil {
 		return err
@@ -169,15 +189,11 @@ func (c *Call) answer(leg *sip.Call, trunk *configs.Trunk) (refusal error) {
 			return err
 		}
 	}
-	if err := c.prepare(); err != nil {
+	if err := c.prepare(); err != nil && !c.fallBack(err) {
 		c.log.Error("refused a call that its agent cannot take", "error", err)
 		return err
 	}
-	terms := sip.Terms{}
-	for _, codec := range trunk.Codecs {
-		terms.Codecs = append(terms.Codecs, media.Codec(codec))
-	}
-	if err := leg.Answer(c.ctx, terms); err != nil {
+	if err := leg.Answer(c.ctx, termsOf(trunk)); err != nil {
 		c.end(cmp.Or(leg.Reason(), record.InternalError), err.Error())
 		return nil
 	}

@@ -24,6 +24,7 @@ import (
 	"offhook/internal/egress"
 	"offhook/internal/record"
 	"offhook/media"
+	"offhook/sip"
 	"offhook/store"
 )
 
@@ -60,12 +61,19 @@ type Manager struct {
 	strangers rate.Sometimes
 	awaited   atomic.Int64 // calls that wait for a browser
 
+	sip       atomic.Pointer[sip.Agent] // nil until RunTrunks
+	trunkWork sync.WaitGroup
+	queue     dialQueue
+	traces    traces
+
 	mu        sync.Mutex
 	live      map[string]*Call
 	voice     int
 	perTrunk  map[trunkKey]int
 	announced announcements
 	windows   map[windowKey]*Call
+	// transferring holds the caller IDs under which each ringing transfer could come back.
+	transferring map[*Call][]string
 }
 
 type trunkKey struct{ tenant, id string }
@@ -75,6 +83,8 @@ func NewManager(ctx context.Context, options Options) (*Manager, error) {
 	m := &Manager{
 		Options: options, catalog: options.Store.Catalog, phrases: agent.NewPhrases(), draining: make(chan struct{}), strangers: rate.Sometimes{Interval: time.Minute},
 		live: map[string]*Call{}, perTrunk: map[trunkKey]int{}, announced: announcements{}, windows: map[windowKey]*Call{},
+		transferring: map[*Call][]string{},
+		queue:        dialQueue{woken: make(chan struct{}, 1)}, traces: traces{legs: map[string]map[int]*sip.Call{}},
 	}
 	return m, m.endLost(ctx, m.Store.Node)
 }
@@ -162,6 +172,7 @@ func (m *Manager) occupy(trunk *configs.Trunk) (release func(), err error) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		count(-1)
+		m.queue.lineFreed()
 	}), nil
 }
 
@@ -174,10 +185,12 @@ func (m *Manager) calls(match func(*Call) bool) []*Call {
 
 // Drain refuses new calls and lets the others finish. When ctx ends it hangs up on them.
 func (m *Manager) Drain(ctx context.Context) {
+	m.queue.claiming.Lock() // a queued call is then either live, or left for another node or the next start
 	m.mu.Lock()
 	close(m.draining)
 	waiting := m.announced.all()
 	m.mu.Unlock()
+	m.queue.claiming.Unlock()
 	for _, a := range waiting {
 		a.lapse(record.Shutdown)
 	}

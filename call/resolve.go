@@ -40,8 +40,11 @@ func (c *Call) bind(v *configs.Version) {
 		c.scope.Start = c.scope.Start.In(c.number.Zone())
 		c.scope.Give(c.number.Variables)
 	}
-	c.scope.Give(c.input.Variables)
+	c.scope.Give(c.fromSIP, c.input.Variables)
 	maps.Copy(c.scope.Userdata, c.input.Userdata)
+	if c.number != nil {
+		c.renderHeaders()
+	}
 	c.history = resolver.NewHistory(v.Config.Conversation, nil)
 }
 
@@ -87,6 +90,9 @@ func (c *Call) recall(settings configs.ConversationSettings) error {
 
 // prepare finds the call's agent and its providers, and resolves the call.
 func (c *Call) prepare() error {
+	if c.diversion.destination != "" && c.agent != nil {
+		return nil // no agent will speak
+	}
 	v, err := c.published()
 	if err != nil {
 		return err

@@ -40,7 +40,15 @@ func (b *toolbox) fill(c *Call) {
 		b.add(c.httpTool(&config.Tools[i]))
 	}
 	for _, name := range config.BuiltinTools {
-		b.add(c.builtinTool(name))
+		if name != configs.SendDTMF || c.onPhone() {
+			b.add(c.builtinTool(name))
+		}
+	}
+	for i, transfer := range config.Transfers {
+		// On the phone a transfer that cannot be made is still offered, so that the timeline says why.
+		if _, err := c.planTransfer(config, transfer); err == nil || c.onPhone() {
+			b.add(c.transferTool(&config.Transfers[i]))
+		}
 	}
 	for i := range config.Handoffs {
 		b.add(c.handoffTool(&config.Handoffs[i]))
@@ -110,8 +118,13 @@ func (b *toolbox) addServer(c *Call, server *tools.MCP) {
 
 // Task implements agent.Conversation.
 func (c *Call) Task(use record.ToolCall) agent.Task {
-	if task := c.toolbox.tasks[use.Name]; task != nil {
-		return task(use)
+	prepare := c.toolbox.tasks[use.Name]
+	if prepare == nil {
+		return finished(tools.Failure("there is no tool called %.80q.", use.Name))
 	}
-	return finished(tools.Failure("there is no tool called %.80q.", use.Name))
+	task := prepare(use)
+	if task.Exit != nil {
+		task.Exit.Withdraw = func(why string) { c.Add(record.Entry{Role: record.Event, Text: why, At: time.Now(), Amends: use.ID}) }
+	}
+	return task
 }

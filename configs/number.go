@@ -47,7 +47,7 @@ func (n *Number) Needs() []Reference {
 func (n *Number) Check() (p Problems) {
 	p.Variables("dynamic_variables", n.Variables)
 	if n.Fallback = strings.TrimSpace(n.Fallback); n.Fallback != "" {
-		checkDestination(&p, "fallback_destination", n.Fallback)
+		p.Destination("fallback_destination", n.Fallback)
 	}
 	var err error
 	n.Timezone = strings.TrimSpace(n.Timezone)

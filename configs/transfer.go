@@ -78,7 +78,7 @@ func (t *Transfer) check(p *Problems, field string) {
 			p.Add(field+".destination", "cannot use {{%s}}, only the agent's default_variables and the number's dynamic_variables", name)
 		}
 	}
-	checkDestination(p, field+".destination", template.Text(t.Destination, func(string) (string, bool) { return "0", true }))
+	p.Destination(field+".destination", template.Text(t.Destination, func(string) (string, bool) { return "0", true }))
 	if t.FromNumber == "" {
 		return
 	}
@@ -89,8 +89,9 @@ func (t *Transfer) check(p *Problems, field string) {
 	}
 }
 
-func checkDestination(p *Problems, field, destination string) {
-	if _, ok := phone.Digits(destination); !ok || strings.Contains(destination, "@") {
+// Destination checks that a field holds a number or an extension, and no SIP address.
+func (p *Problems) Destination(field, destination string) {
+	if _, ok := phone.Digits(destination); !ok || strings.ContainsAny(destination, "@;") {
 		p.Add(field, "must be a telephone number, such as +14155550100, or an extension")
 	}
 }

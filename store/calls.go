@@ -60,6 +60,8 @@ type entryDetail struct {
 	Interrupted bool            `json:"interrupted,omitempty"`
 	Latency     *record.Latency `json:"latency,omitempty"`
 	Tool        *record.ToolUse `json:"tool,omitempty"`
+	Told        bool            `json:"told,omitempty"`
+	Amends      string          `json:"amends,omitempty"`
 }
 
 const insertEntries = `INSERT INTO entries (call_id, seq, role, text, at, detail) `
@@ -67,7 +69,7 @@ const insertEntries = `INSERT INTO entries (call_id, seq, role, text, at, detail
 // SaveEntry adds an entry to a call's timeline.
 func (tx Tx) SaveEntry(ctx context.Context, callID string, e record.Entry) (err error) {
 	stored := entryRow{callID: callID, seq: int64(e.Seq), role: string(e.Role), text: storableText(e.Text), at: millis{&e.At}.count()}
-	if more := (entryDetail{e.Interrupted, e.Latency, e.Tool}); more != (entryDetail{}) {
+	if more := (entryDetail{e.Interrupted, e.Latency, e.Tool, e.Told, e.Amends}); more != (entryDetail{}) {
 		if stored.detail, err = (asJSON{more}).text(); err != nil {
 			return err
 		}

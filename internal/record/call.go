@@ -95,7 +95,8 @@ type CallDetail struct {
 	Prompt    string            `json:"prompt,omitempty" doc:"The prompt as it was resolved when the call started."`
 	Context   *Context          `json:"context,omitempty"`
 	Handoffs  []Handoff         `json:"handoffs,omitempty"`
-	Transfers []Transfer        `json:"transfers,omitempty" doc:"Every attempt, in order."`
+	Quality   *Quality          `json:"quality,omitempty" doc:"How the audio of a phone call fared. It is set when the call ends."`
+	Transfers []TransferAttempt `json:"transfers,omitempty" doc:"Every attempt, in order."`
 }
 
 // A Handoff is one agent's passing a call to another.
@@ -106,8 +107,8 @@ type Handoff struct {
 	At      time.Time `json:"at"`
 }
 
-// A Transfer is one attempt to pass a call to a person.
-type Transfer struct {
+// A TransferAttempt is one attempt to pass a call to a person.
+type TransferAttempt struct {
 	Name        string    `json:"name,omitempty"`
 	Destination string    `json:"destination"`
 	Mode        string    `json:"mode" enum:"blind,bridged,warm"`

@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // An Entry is one thing that was said or done in a call.
 type Entry struct {
@@ -11,6 +14,8 @@ type Entry struct {
 	Interrupted bool      `json:"interrupted,omitempty"`
 	Latency     *Latency  `json:"latency,omitempty"`
 	Tool        *ToolUse  `json:"tool,omitempty"`
+	Told        bool      `json:"told,omitempty" doc:"An event that the model is shown."`
+	Amends      string    `json:"amends,omitempty" doc:"On an event, the id of a tool call. From then on the model is shown this text as its result."`
 }
 
 // A ToolUse is the tool call that a tool entry answers. Keeping both in one entry means that
@@ -33,14 +38,19 @@ type Latency struct {
 	Total       int `json:"total_ms"`
 }
 
-// Messages returns a timeline as a model is shown it: no events, nothing empty, neighbours of
+// Messages returns a timeline as a model is shown it: no events but those it is told, nothing empty, neighbours of
 // one role joined, and each round's tool calls followed by their results.
 func Messages(timeline []Entry) []Message {
 	messages := make([]Message, 0, len(timeline))
 	caller := -1 // the message that holds the latest round's calls
 	for _, e := range timeline {
 		last := len(messages) - 1
+		if e.Told {
+			e.Role, e.Text = User, "[notice] "+e.Text
+		}
 		switch {
+		case e.Amends != "":
+			amend(messages, e)
 		case e.Tool != nil:
 			if last < 0 || messages[last].Role != Tool || e.Tool.Index == 0 {
 				if last < 0 || messages[last].Role != Assistant {
@@ -58,4 +68,13 @@ func Messages(timeline []Entry) []Message {
 		}
 	}
 	return messages
+}
+
+func amend(messages []Message, e Entry) {
+	for i, message := range slices.Backward(messages) {
+		if message.ToolCallID == e.Amends {
+			messages[i].Text = e.Text
+			return
+		}
+	}
 }
