@@ -16,6 +16,10 @@ type Node struct {
 	Database     string        `placeholder:"URL" help:"A PostgreSQL URL. By default, SQLite in the data directory."`
 	HTTP         Address       `name:"http" default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address of the API; ${default} by default."`
 	SIP          Address       `name:"sip" default:"127.0.0.1:5060" placeholder:"ADDR" help:"The address of SIP, over UDP and TCP; ${default} by default."`
+	SIPTLS       Address       `name:"sip-tls" placeholder:"ADDR" help:"The address of SIP over TLS, such as 0.0.0.0:5061; off by default."`
+	TLSCert      string        `name:"tls-cert" type:"path" placeholder:"FILE" help:"The node's certificate chain, in PEM form."`
+	TLSKey       string        `name:"tls-key" type:"path" placeholder:"FILE" help:"The certificate's private key, in PEM form."`
+	TLSCA        string        `name:"tls-ca" type:"path" placeholder:"FILE" help:"Authorities to trust for trunks' certificates, besides the system's."`
 	RTPPorts     PortRange     `name:"rtp-ports" default:"20000-29999" placeholder:"LOW-HIGH" help:"UDP ports for audio, two a call; ${default} by default."`
 	PublicIP     netip.Addr    `name:"public-ip" placeholder:"IP" help:"The address that peers reach this node at, if it is behind NAT."`
 	WebRTC       Address       `name:"webrtc" placeholder:"ADDR" help:"The UDP address of browser calls' audio. By default, the same as --http."`
@@ -37,6 +41,10 @@ func (n Node) Validate() error {
 		return errors.New("--max-calls cannot be negative; 0 means no limit")
 	case n.DrainTimeout < 0:
 		return errors.New("--drain-timeout cannot be negative; 0s ends live calls at once")
+	case (n.TLSCert == "") != (n.TLSKey == ""):
+		return errors.New("--tls-cert and --tls-key go together; give both")
+	case n.SIPTLS != "" && n.TLSCert == "":
+		return errors.New("--sip-tls needs a certificate; give --tls-cert and --tls-key")
 	case n.PublicIP.IsUnspecified():
 		return errors.New("--public-ip is the address that peers send to; to listen on every address, use --sip 0.0.0.0:5060")
 	}

@@ -96,6 +96,9 @@ func (c *Call) confirm() {
 		return
 	}
 	c.phase = confirmed
+	if !isClosed(c.done) { // the ACK has come
+		c.agent.endpoint.guard.befriend(c.dialog.flow.remote.Addr())
+	}
 	c.configureLeg()
 	if !isClosed(c.done) {
 		close(c.established)

@@ -12,12 +12,15 @@ package sip
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"log/slog"
 	"net/netip"
 	"sync"
 	"time"
 
 	"offhook/internal/audio"
+	"offhook/internal/record"
 	"offhook/media"
 )
 
@@ -28,6 +31,11 @@ const closeGrace = 2 * time.Second
 type Options struct {
 	// Addr is the host:port to listen on, over both UDP and TCP. Port 0 picks one.
 	Addr string
+	// TLSAddr, if set, is the host:port to listen on over TLS, with the certificate in TLS.
+	TLSAddr string
+	TLS     *tls.Config
+	// RootCAs vouch for the peers that we connect to over TLS. Nil means the system's.
+	RootCAs *x509.CertPool
 	// PublicIP, if set, is the address that peers of its family are told to reach us at.
 	PublicIP netip.Addr
 	Media    *media.Engine
@@ -39,6 +47,9 @@ type Options struct {
 type Handler interface {
 	// Ready reports whether a call would be taken now, which is what OPTIONS asks.
 	Ready() bool
+	// Trusted reports whether an address could be a trunk's. Others' messages are rationed. It is
+	// asked before each message is parsed, so it must be quick.
+	Trusted(source netip.Addr) bool
 	// Invite gets each new call on a goroutine of its own, and may block for as long as the call
 	// lasts. It must Refuse or Answer before it returns.
 	Invite(call *Call)
@@ -48,6 +59,9 @@ type Handler interface {
 type leg interface {
 	audio.Line
 	Port() int
+	Press(key rune)
+	SendKeys(ctx context.Context, keys string) error
+	Quality() record.Quality
 	Configure(media.Stream)
 	TimedOut() <-chan struct{}
 	Err() error
@@ -62,6 +76,9 @@ type Agent struct {
 	log      *slog.Logger
 	secret   string // makes our tags unguessable
 	running  sync.WaitGroup
+	attempts *rateTable // new calls, by source
+	nonces   nonces
+	trunks   keeper
 
 	mu      sync.Mutex
 	calls   map[string]*Call    // by our tag
@@ -75,22 +92,30 @@ func Listen(options Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.TLSAddr != "" {
+		if err := sockets.bindTLS(options.TLSAddr, options.TLS); err != nil {
+			sockets.close()
+			return nil, err
+		}
+	}
 	return start(options, sockets, func() (leg, error) { return options.Media.OpenRTP() }), nil
 }
 
 func start(options Options, sockets sockets, openLeg func() (leg, error)) *Agent {
 	a := &Agent{
-		handler: options.Handler,
-		openLeg: openLeg,
-		log:     options.Log,
-		secret:  rand.Text(),
-		calls:   map[string]*Call{},
-		invites: map[string]struct{}{},
+		handler:  options.Handler,
+		openLeg:  openLeg,
+		log:      options.Log,
+		secret:   rand.Text(),
+		attempts: newRateTable(MaxCallRate, MaxCallRate),
+		nonces:   nonces{secret: rand.Text()},
+		calls:    map[string]*Call{},
+		invites:  map[string]struct{}{},
 	}
 	if a.log == nil {
 		a.log = slog.Default()
 	}
-	a.endpoint = newEndpoint(sockets, options.PublicIP, a.log, a.preview, a.dispatch)
+	a.endpoint = newEndpoint(sockets, options, a.log, a.preview, a.dispatch)
 	a.endpoint.serve()
 	return a
 }
@@ -98,7 +123,7 @@ func start(options Options, sockets sockets, openLeg func() (leg, error)) *Agent
 // Addr returns the address that the agent is bound to.
 func (a *Agent) Addr() netip.AddrPort { return a.endpoint.addr }
 
-// Close hangs up the calls that are left, waits briefly for outstanding BYEs to be answered, and
+// Close hangs up the calls that are left, unregisters, waits briefly for the answers, and
 // closes the sockets.
 func (a *Agent) Close() {
 	a.mu.Lock()
@@ -107,6 +132,7 @@ func (a *Agent) Close() {
 		call.Hangup()
 	}
 	a.mu.Unlock()
+	a.Keep(nil)
 
 	grace, finished := context.WithTimeout(context.Background(), closeGrace)
 	go func() {
@@ -127,8 +153,10 @@ func (a *Agent) adopt(call *Call) bool {
 	}
 	tag := call.dialog.localTag
 	a.calls[tag] = call
+	a.endpoint.tracer.open(tag, call.trace)
 	a.running.Go(func() {
 		call.run()
+		a.endpoint.tracer.close(tag, call.trace)
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		delete(a.calls, tag)

@@ -16,15 +16,23 @@ const MaxMessageSize = 16 << 10
 
 // What we implement, as Allow and Supported list it.
 var (
-	methods    = []string{"INVITE", "ACK", "CANCEL", "BYE", "OPTIONS", "UPDATE", "INFO"}
-	extensions = []string{"timer"}
+	methods    = []string{"INVITE", "ACK", "CANCEL", "BYE", "OPTIONS", "UPDATE", "INFO", "PRACK", "NOTIFY"}
+	extensions = []string{"timer", "100rel"}
 )
 
 // preview sees requests in the order of their arrival, which is lost once sipgo gives each a
 // goroutine. It must not block.
 func (a *Agent) preview(request *sipgo.Request) {
+	if !complete(request) {
+		return
+	}
+	tag := tagOf(request.To().Params)
+	opening := tag == "" && (request.IsInvite() || request.IsCancel())
+	if opening {
+		tag = a.tagFor(request)
+	}
+	a.endpoint.tracer.received(tag, request)
 	switch {
-	case !complete(request):
 	case request.IsAck():
 		// Delivered from here, an ACK cannot be overtaken by the re-INVITE or BYE behind it.
 		if call := a.find(request); call != nil {
@@ -33,9 +41,9 @@ func (a *Agent) preview(request *sipgo.Request) {
 			default: // the peer sends it again when we repeat the 200
 			}
 		}
-	case (request.IsInvite() || request.IsCancel()) && tagOf(request.To().Params) == "":
+	case opening:
 		// sipgo itself answers a CANCEL and its INVITE, and would make up a new tag for each.
-		request.To().Params.Add("tag", a.tagFor(request))
+		request.To().Params.Add("tag", tag)
 	}
 }
 

@@ -3,6 +3,7 @@ package sip
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"math"
 	"net"
@@ -13,6 +14,8 @@ import (
 	"time"
 
 	sipgo "github.com/emiago/sipgo/sip"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
 )
 
 // The timers of RFC 3261 §17.1.1.1.
@@ -22,7 +25,10 @@ const (
 	transactionTimeout = 64 * t1
 )
 
-const udp = "UDP"
+const (
+	udp     = "UDP"
+	overTLS = "TLS"
+)
 
 func init() {
 	// sipgo will not send over 1,300 bytes on UDP, but a response has no other way to go.
@@ -42,6 +48,14 @@ type endpoint struct {
 	stop         context.CancelFunc
 	serving      sync.WaitGroup
 	sending      sync.RWMutex // held for reading by whoever might make sipgo open a socket
+
+	outreach
+	guard     *guard
+	tracer    tracer
+	clientTLS *tls.Config
+	dialling  singleflight.Group
+	// The places for connections that others open.
+	peerPlaces, strangerPlaces *semaphore.Weighted
 }
 
 // A flow is the way by which a peer's message reached us.
@@ -57,19 +71,31 @@ func flowOf(message sipgo.Message) flow {
 
 // newEndpoint shows each request to preview, in the order of arrival and on the socket's
 // goroutine. One that opens a transaction then goes to handle, on a goroutine of its own.
-func newEndpoint(sockets sockets, publicIP netip.Addr, log *slog.Logger, preview func(*sipgo.Request), handle sipgo.TransactionRequestHandler) *endpoint {
+func newEndpoint(sockets sockets, options Options, log *slog.Logger, preview func(*sipgo.Request), handle sipgo.TransactionRequestHandler) *endpoint {
 	log = slog.New(newLibraryLog(log))
+	clientTLS := &tls.Config{RootCAs: options.RootCAs, MinVersion: tls.VersionTLS12}
+	if options.TLS != nil { // for carriers that ask who is connecting
+		clientTLS.Certificates = options.TLS.Certificates
+	}
 	e := &endpoint{
 		sockets:   sockets,
 		addr:      netip.MustParseAddrPort(sockets.udp.LocalAddr().String()),
-		publicIP:  publicIP.Unmap(),
-		transport: sipgo.NewTransportLayer(net.DefaultResolver, sipgo.NewParser(), nil, sipgo.WithTransportLayerLogger(log)),
+		publicIP:  options.PublicIP.Unmap(),
+		transport: sipgo.NewTransportLayer(net.DefaultResolver, sipgo.NewParser(), clientTLS, sipgo.WithTransportLayerLogger(log)),
+
+		guard:          newGuard(options.Handler.Trusted),
+		clientTLS:      clientTLS,
+		peerPlaces:     semaphore.NewWeighted(MaxConnections),
+		strangerPlaces: semaphore.NewWeighted(MaxStrangerConnections),
 	}
+	e.outreach = newOutreach(e.addr.Addr())
 	e.alive, e.stop = context.WithCancel(context.Background())
 	e.transport.OnMessage(func(message sipgo.Message) {
 		if request, ok := message.(*sipgo.Request); ok {
-			markReceived(request)
 			preview(request)
+			markReceived(request)
+		} else if from := message.From(); from != nil {
+			e.tracer.received(tagOf(from.Params), message)
 		}
 	})
 	e.transactions = sipgo.NewTransactionLayer(e.transport, sipgo.WithTransactionLayerLogger(log),
@@ -96,20 +122,39 @@ func markReceived(request *sipgo.Request) {
 }
 
 func (e *endpoint) serve() {
-	// Both return when their socket is closed.
-	e.serving.Go(func() { _ = e.transport.ServeUDP(e.sockets.udp) })
-	e.serving.Go(func() { _ = e.transport.ServeTCP(e.sockets.tcp) })
+	// Each returns when its socket is closed.
+	e.startShift()
+	e.serving.Go(func() { _ = e.transport.ServeTCP(gate{e.sockets.tcp, e}) })
+	if e.sockets.tls != nil {
+		e.serving.Go(func() { _ = e.transport.ServeTLS(gate{e.sockets.tls, e}) })
+	}
+}
+
+// sends sees all that is written to a socket. Whoever gets a request may have much to say in reply.
+func (e *endpoint) sends(peer netip.AddrPort, data []byte) {
+	if !isResponse(data) && len(data) > len(ping) {
+		e.guard.befriend(peer.Addr())
+	}
+	e.tracer.sent(peer, data)
 }
 
 func (e *endpoint) close() {
 	e.stop()
 	e.sending.Lock()
 	defer e.sending.Unlock()
-	_ = e.sockets.udp.Close()
-	_ = e.sockets.tcp.Close()
+	e.sockets.close()
 	e.serving.Wait()
 	_ = e.transport.Close()
 	e.transactions.Close()
+}
+
+// addressOn returns the address at which a peer can reach us by a flow's transport.
+func (e *endpoint) addressOn(f flow) (netip.AddrPort, error) {
+	address, err := e.addressFor(f.remote)
+	if f.transport == overTLS && e.sockets.tls != nil {
+		address = netip.AddrPortFrom(address.Addr(), addrPortOf(e.sockets.tls.Addr()).Port())
+	}
+	return address, err
 }
 
 // addressFor returns the address at which a peer can reach us. It is never a wildcard.
@@ -150,6 +195,9 @@ func (e *endpoint) aim(request *sipgo.Request, hop sipgo.Uri, last flow, local n
 		Host: local.Addr().String(), Port: int(local.Port()),
 		Params: sipgo.HeaderParams{{K: "branch", V: sipgo.GenerateBranch()}, {K: "rport"}},
 	})
+	if transport == overTLS { // the peer may send its own requests on this connection (RFC 5923)
+		request.Via().Params.Add("alias", "")
+	}
 }
 
 func (e *endpoint) connected(f flow) bool {
@@ -189,6 +237,11 @@ func hiddenFrom(source netip.Addr, host string) bool {
 func (e *endpoint) transact(request *sipgo.Request) (*sipgo.Response, *sipgo.ClientTx) {
 	ctx, cancel := context.WithTimeout(e.alive, transactionTimeout)
 	defer cancel()
+	return e.transactWithin(ctx, request)
+}
+
+// transactWithin is transact that gives up when ctx ends.
+func (e *endpoint) transactWithin(ctx context.Context, request *sipgo.Request) (*sipgo.Response, *sipgo.ClientTx) {
 	var tx *sipgo.ClientTx
 	err := e.whileOpen(func() (err error) {
 		tx, err = e.transactions.Request(ctx, request)
@@ -210,24 +263,6 @@ func (e *endpoint) transact(request *sipgo.Request) (*sipgo.Response, *sipgo.Cli
 		}
 		return sipgo.NewResponse(sipgo.StatusRequestTimeout, "No Response"), nil
 	}
-}
-
-// acknowledge sends the ACK for a 2xx, and again whenever the 2xx is repeated (RFC 3261 §13.2.2.4).
-func (e *endpoint) acknowledge(tx *sipgo.ClientTx, ack *sipgo.Request) {
-	send := func(*sipgo.Response) {
-		_ = e.whileOpen(func() error { // one that fails is as one that is lost
-			ack := ack.Clone()
-			conn, err := e.transport.ClientRequestConnection(e.alive, ack)
-			if err != nil {
-				return err
-			}
-			err = conn.WriteMsg(ack)
-			_, _ = conn.TryClose()
-			return err
-		})
-	}
-	tx.OnRetransmission(send)
-	go send(nil) // it may have to resolve a name or dial
 }
 
 // whileOpen runs send unless the endpoint is closed, when sipgo would open the socket again.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"strings"
 
 	sipgo "github.com/emiago/sipgo/sip"
 
@@ -21,6 +22,22 @@ var ErrEnded = errors.New("the call ended before it was connected")
 type Terms struct {
 	// Codecs are those allowed, or nil for all.
 	Codecs []media.Codec
+	SRTP   SRTPMode
+}
+
+// An SRTPMode is whether a call's audio is encrypted.
+type SRTPMode = negotiate.SRTPMode
+
+// The modes. An optional one is accepted when offered, and not offered by us.
+const (
+	SRTPOptional = negotiate.SRTPOptional
+	SRTPOff      = negotiate.SRTPOff
+	SRTPRequired = negotiate.SRTPRequired
+)
+
+// session starts a negotiation on these terms.
+func (t Terms) session() negotiate.Session {
+	return negotiate.NewSession(rand.Uint32(), t.Codecs).Securing(t.SRTP)
 }
 
 // serveInvite turns an INVITE outside any dialog into a call, and runs the handler for it.
@@ -40,6 +57,9 @@ func (a *Agent) serveInvite(in incoming) {
 }
 
 func (a *Agent) admit(in incoming) (*Call, *refusal) {
+	if !a.attempts.allow(flowOf(in.Request).remote.Addr(), 1) {
+		return nil, &refusal{status: sipgo.StatusServiceUnavailable, why: fmt.Sprintf("The limit is %d new calls a second from one address", MaxCallRate)}
+	}
 	if !a.firstCopy(in) {
 		return nil, &refusal{status: sipgo.StatusLoopDetected, why: "This INVITE has already come by another path"}
 	}
@@ -50,12 +70,15 @@ func (a *Agent) admit(in incoming) (*Call, *refusal) {
 	if fault != nil {
 		return nil, fault
 	}
-	address, err := a.endpoint.addressFor(flowOf(in.Request).remote)
+	address, err := a.endpoint.addressOn(flowOf(in.Request))
 	if err != nil {
 		return nil, &unavailable
 	}
 	call := newCall(a, calleeDialog(in.Request, address))
 	call.invite, call.invitation, call.proposal = in, invitationOf(in.Request), proposal
+	call.invitation.Registration = a.registrationOf(in.Request)
+	// It came without the tag that preview has given it.
+	call.trace.add(false, in.Source(), strings.Replace(in.String(), ";tag="+call.dialog.localTag, "", 1))
 	if !a.adopt(call) {
 		return nil, &unavailable
 	}
@@ -87,13 +110,18 @@ func (a *Agent) firstCopy(in incoming) bool {
 // Invitation says who is calling whom.
 func (c *Call) Invitation() Invitation { return c.invitation }
 
-// Header returns the value of each of the INVITE's header lines with a name, in any case.
-func (c *Call) Header(name string) []string { return values(c.invite.Request, name) }
+// Header returns the value of each of an incoming INVITE's header lines with a name, in any case.
+func (c *Call) Header(name string) []string {
+	if c.dialog.caller {
+		return nil
+	}
+	return values(c.invite.Request, name)
+}
 
 // Ring sends 180, if the call is still waiting for an answer.
 func (c *Call) Ring() {
 	c.whileEarly(func() {
-		if err := c.invite.respond(c.invite.response(sipgo.StatusRinging, c.dialog.introduction()...)); err != nil {
+		if err := c.ring(); err != nil {
 			c.lose()
 		}
 	})
@@ -132,7 +160,7 @@ func (c *Call) Answer(ctx context.Context, terms Terms) error {
 }
 
 func (c *Call) answer(terms Terms) error {
-	session, err := c.proposal.applyTo(negotiate.NewSession(rand.Uint32(), terms.Codecs))
+	session, err := c.proposal.applyTo(terms.session())
 	if err != nil {
 		c.decline(notAcceptable(err), record.Rejected)
 		return fmt.Errorf("the caller's offer was refused: %w", err)

@@ -79,7 +79,7 @@ func TestRetransmittedAndMergedInvitesMakeOneCall(t *testing.T) {
 
 func TestLateOffer(t *testing.T) {
 	play(t, func(s *scene) {
-		contains(s, string(s.ask(200, "INVITE", "").Body()), "RTP/AVP 0 8 101", "telephone-event/8000")
+		contains(s, string(s.ask(200, "INVITE", "").Body()), "RTP/AVP 0 8 9 111 101 102", "telephone-event/8000")
 		s.send("ACK", strings.Replace(offer(4000), "AVP 0", "AVP 8", 1))
 		equal(s, "the codec", (<-s.legs).stream().Codec, media.PCMA)
 		s.expectAlive(<-s.calls)
@@ -195,7 +195,7 @@ func TestUnansweredCallsGetTheRightStatus(t *testing.T) {
 
 func TestProtocolRefusalsNeverReachTheHandler(t *testing.T) {
 	play(t, func(s *scene) {
-		equal(s, "Unsupported", s.ask(420, "INVITE", offer(4000), "Require: timer, 100rel", "Require: precondition").header("Unsupported"), "100rel, precondition")
+		equal(s, "Unsupported", s.ask(420, "INVITE", offer(4000), "Require: timer, 100rel", "Require: precondition").header("Unsupported"), "precondition")
 		equal(s, "Min-SE", s.ask(422, "INVITE", offer(4000), "Supported: timer", "Session-Expires: 60").header("Min-SE"), "90")
 		contains(s, s.ask(415, "INVITE", "hello", "Content-Type: text/plain").header("Accept"), sdpType)
 		contains(s, s.ask(513, "INVITE", offer(4000), "Subject: "+strings.Repeat("x", MaxMessageSize)).header("Warning"), "16384")

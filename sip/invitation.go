@@ -11,11 +11,15 @@ import (
 	sipgo "github.com/emiago/sipgo/sip"
 )
 
-// An Invitation is who is calling whom, as the INVITE puts it. Only Source is a fact; the rest
-// deserves the trust that the source does. Numbers are not normalised.
+// An Invitation is who is calling whom, as the INVITE puts it. Only its first three fields are
+// facts; the rest deserves the trust that the source does. Numbers are not normalised.
 type Invitation struct {
 	Source netip.AddrPort
-	CallID string
+	// Transport is udp, tcp or tls.
+	Transport string
+	// Registration is the ID of the trunk whose registrar sent the call to our registered contact, if any.
+	Registration string
+	CallID       string
 	// Called is the Request-URI's user or telephone number, unescaped and without parameters.
 	Called string
 	// To is the same part of the To header.
@@ -41,6 +45,7 @@ func invitationOf(invite *sipgo.Request) Invitation {
 	from := invite.From()
 	return Invitation{
 		Source:     flowOf(invite).remote,
+		Transport:  strings.ToLower(invite.Transport()),
 		CallID:     printable(invite.CallID().Value()),
 		Called:     partyOf("", invite.Recipient, nil).User,
 		To:         partyOf("", invite.To().Address, nil).User,

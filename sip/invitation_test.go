@@ -40,7 +40,7 @@ func TestForwardedPrivateCall(t *testing.T) {
 			"History-Info: <sip:301@c.test>;index=1,<sip:303@c.test?Reason=SIP%3Bcause%3D302>;index=1.1", "History-Info: <sip:100@c.test>;index=1.1.1",
 		)
 		want := Invitation{
-			Source: netip.MustParseAddrPort(peerAddress), CallID: "first", Called: "+12025550100", To: "+12025550109",
+			Source: netip.MustParseAddrPort(peerAddress), Transport: "udp", CallID: "first", Called: "+12025550100", To: "+12025550109",
 			From:     Party{User: "+12025550101", Host: "carrier.test"},
 			Asserted: Party{User: "+1202", Host: "c.test", Name: "Lovelace, Ada", Verstat: "TN-Validation-Passed"},
 			Private:  true, Forwarders: []string{"301", "302", "303"},

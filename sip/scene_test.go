@@ -31,6 +31,7 @@ const (
 type desk struct {
 	calls    chan *Call
 	draining atomic.Bool
+	wary     atomic.Bool // trusts nobody
 	take     func(*Call)
 }
 
@@ -39,6 +40,8 @@ func newDesk() *desk {
 }
 
 func (d *desk) Ready() bool { return !d.draining.Load() }
+
+func (d *desk) Trusted(netip.Addr) bool { return !d.wary.Load() }
 
 func (d *desk) Invite(call *Call) {
 	d.calls <- call
@@ -57,6 +60,7 @@ type scene struct {
 	agent   *Agent
 	legs    chan *fakeLeg
 	noPorts bool
+	network network
 	log     lockedBuffer
 }
 
@@ -72,7 +76,7 @@ func play(t *testing.T, script func(*scene)) {
 		})
 		wire.out = s.inbox
 		options := Options{Handler: s.desk, Log: slog.New(slog.NewTextHandler(&s.log, nil))}
-		s.agent = start(options, sockets{wire, idleListener{wire}}, func() (leg, error) {
+		s.agent = start(options, sockets{udp: wire, tcp: idleListener{wire}}, func() (leg, error) {
 			if s.noPorts {
 				return nil, media.ErrNoPorts
 			}
@@ -80,6 +84,7 @@ func play(t *testing.T, script func(*scene)) {
 			s.legs <- leg
 			return leg, nil
 		})
+		s.agent.endpoint.outreach = outreach{names: &s.network, dial: s.network.dial}
 		defer s.agent.Close()
 		defer synctest.Wait()
 		script(s)
@@ -122,10 +127,12 @@ type fakeLeg struct {
 	audio.Line
 	latest   atomic.Pointer[media.Stream]
 	closed   atomic.Bool
+	pressed  atomic.Int32 // the latest key
 	timedOut chan struct{}
 	err      error
 }
 
+func (l *fakeLeg) Press(key rune)                { l.pressed.Store(key) }
 func (l *fakeLeg) Port() int                     { return 20000 }
 func (l *fakeLeg) Configure(stream media.Stream) { l.latest.Store(&stream) }
 func (l *fakeLeg) TimedOut() <-chan struct{}     { return l.timedOut }
@@ -200,3 +207,6 @@ func (b *lockedBuffer) String() string {
 	defer b.mu.Unlock()
 	return b.buffer.String()
 }
+
+func (l *fakeLeg) SendKeys(context.Context, string) error { return nil }
+func (l *fakeLeg) Quality() record.Quality                { return record.Quality{} }

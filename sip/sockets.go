@@ -1,25 +1,21 @@
 package sip
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"syscall"
-	"time"
 )
 
-const (
-	// receiveBuffer holds a burst of some thousands of messages, where the system allows it.
-	receiveBuffer = 4 << 20
-	// writeTimeout bounds the wait on a peer that has stopped reading its connection.
-	writeTimeout = 5 * time.Second
-	acceptPause  = 100 * time.Millisecond
-)
+// receiveBuffer holds a burst of some thousands of messages, where the system allows it.
+const receiveBuffer = 4 << 20
 
-// sockets are a UDP and a TCP listener on the same address.
+// sockets are a UDP and a TCP listener on the same address, and perhaps one for TLS on another.
 type sockets struct {
 	udp net.PacketConn
 	tcp net.Listener
+	tls net.Listener
 }
 
 func bind(addr string) (sockets, error) {
@@ -56,34 +52,26 @@ func bindBoth(local *net.UDPAddr) (sockets, error) {
 		_ = udp.Close()
 		return sockets{}, err
 	}
-	return sockets{udp, steadyListener{tcp}}, nil
+	return sockets{udp: udp, tcp: tcp}, nil
 }
 
-// steadyListener outlasts a failed Accept, such as for want of descriptors, at which sipgo would
-// stop listening for good.
-type steadyListener struct{ net.Listener }
-
-func (l steadyListener) Accept() (net.Conn, error) {
-	for {
-		conn, err := l.Listener.Accept()
-		switch {
-		case err == nil:
-			return impatientConn{conn}, nil
-		case errors.Is(err, net.ErrClosed):
-			return nil, err
-		}
-		time.Sleep(acceptPause)
+// bindTLS adds the listener for SIP over TLS.
+func (s *sockets) bindTLS(addr string, config *tls.Config) error {
+	if config == nil {
+		return errors.New("SIP over TLS needs a certificate; give --tls-cert and --tls-key")
 	}
-}
-
-// impatientConn closes itself when a write fails or stalls, since half a message ruins the stream.
-type impatientConn struct{ net.Conn }
-
-func (c impatientConn) Write(data []byte) (int, error) {
-	_ = c.SetWriteDeadline(time.Now().Add(writeTimeout)) // fails only if the write will
-	n, err := c.Conn.Write(data)
+	listener, err := tls.Listen("tcp", addr, config)
 	if err != nil {
-		_ = c.Close()
+		return fmt.Errorf("cannot listen for SIP over TLS on %s: %w; choose another address with --sip-tls", addr, err)
 	}
-	return n, err
+	s.tls = listener
+	return nil
+}
+
+func (s sockets) close() {
+	_ = s.udp.Close()
+	_ = s.tcp.Close()
+	if s.tls != nil {
+		_ = s.tls.Close()
+	}
 }

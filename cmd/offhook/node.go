@@ -157,10 +157,17 @@ func (n *node) startSIP(context.Context) error {
 		return fmt.Errorf("cannot carry audio; check --rtp-ports and --sip: %w", err)
 	}
 	n.media, n.stops = engine, append(n.stops, engine.Close)
-	if n.sip, err = sip.Listen(sip.Options{Addr: string(s.SIP), PublicIP: s.PublicIP, Media: engine, Handler: n.calls, Log: n.log}); err != nil {
+	options := sip.Options{Addr: string(s.SIP), TLSAddr: string(s.SIPTLS), PublicIP: s.PublicIP, Media: engine, Handler: n.calls, Log: n.log}
+	if options.TLS, err = serverTLS(s); err != nil {
 		return err
 	}
-	n.stops = append(n.stops, n.sip.Close)
+	if options.RootCAs, err = authorities(s); err != nil {
+		return err
+	}
+	if n.sip, err = sip.Listen(options); err != nil {
+		return err
+	}
+	n.stops = append(n.stops, within(finishTimeout, n.calls.AwaitTraces), n.sip.Close, n.calls.RunTrunks(n.sip))
 	return nil
 }
 

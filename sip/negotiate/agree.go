@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	telephoneEvent = "telephone-event"
-
 	defaultPacketTime = 20 * time.Millisecond
 	packetTimeStep    = 10 * time.Millisecond
 	maxPacketTime     = 60 * time.Millisecond
@@ -24,35 +22,55 @@ const (
 
 // agree returns the stream that a peer's section makes with our formats and direction. It takes
 // the preferred codec if the peer has it, and otherwise the peer's first choice.
-func (s section) agree(ours []format, preferred media.Codec, willing direction) (media.Stream, error) {
-	if protocol := strings.ToUpper(s.line.protocol); protocol != plainRTP && protocol != plainRTP+"F" {
-		return media.Stream{}, fmt.Errorf("the audio is not %s", plainRTP)
+func (s section) agree(ours []format, preferred media.Codec, willing direction) (media.Stream, []events, error) {
+	if profile := strings.TrimSuffix(strings.ToUpper(s.line.protocol), "F"); profile != plainRTP && profile != secureRTP {
+		return media.Stream{}, nil, fmt.Errorf("the audio is not %s or %s", plainRTP, secureRTP)
 	}
 	audio, err := s.unmarshal()
 	if err != nil {
-		return media.Stream{}, err
+		return media.Stream{}, nil, err
 	}
 	remote, err := addressOf(audio)
 	if err != nil {
-		return media.Stream{}, err
+		return media.Stream{}, nil, err
 	}
 	payloads := payloadsOf(audio)
 	chosen, err := choose(payloads, ours, preferred)
 	if err != nil {
-		return media.Stream{}, err
+		return media.Stream{}, nil, err
 	}
 	theirs := directionOf(audio)
 	stream := media.Stream{
-		Codec: chosen.codec, PayloadType: chosen.payloadType, PacketTime: packetTimeOf(audio), Remote: remote,
+		Codec: chosen.codec, PayloadType: chosen.payloadType, PacketTime: packetTimeOf(audio),
+		Remote: remote, Control: controlOf(audio, remote.Addr()),
 		// An address of zeros is the old way to hold (RFC 3264 §8.4).
 		Send:    willing.send && theirs.receive && !remote.Addr().IsUnspecified(),
 		Receive: willing.receive && theirs.send,
 	}
-	// Events run on the clock of the audio (RFC 4733 §2.1).
-	if i := slices.IndexFunc(payloads, func(p payload) bool { return p.is(telephoneEvent, chosen.codec.ClockRate()) }); i >= 0 {
-		stream.EventType = payloads[i].number
+	// Events run on the clock of the audio (RFC 4733 §2.1), but some PBXs have only 8 kHz, even beside Opus.
+	for _, rate := range []int{chosen.codec.ClockRate(), media.PCMU.ClockRate()} {
+		if i := slices.IndexFunc(payloads, func(p payload) bool { return p.is(eventEncoding(rate)) }); i >= 0 {
+			stream.EventType = payloads[i].number
+			return stream, []events{{stream.EventType, rate}}, nil
+		}
 	}
-	return stream, nil
+	return stream, nil, nil
+}
+
+func eventEncoding(clockRate int) string { return "telephone-event/" + strconv.Itoa(clockRate) }
+
+// controlOf reads a=rtcp (RFC 3605): a port, and perhaps an address. It is zero if there is none.
+func controlOf(audio *sdp.MediaDescription, ip netip.Addr) netip.AddrPort {
+	value, _ := audio.Attribute("rtcp")
+	number, address, _ := strings.Cut(value, " ")
+	port, err := strconv.ParseUint(number, 10, 16)
+	if err != nil || port == 0 {
+		return netip.AddrPort{}
+	}
+	if named, err := netip.ParseAddr(address[strings.LastIndexByte(address, ' ')+1:]); err == nil && !named.IsMulticast() && !named.IsUnspecified() {
+		ip = named.Unmap()
+	}
+	return netip.AddrPortFrom(ip, uint16(port))
 }
 
 // A payload is a payload type and what the peer means by it.
@@ -61,15 +79,17 @@ type payload struct {
 	encoding string // as in rtpmap: name/rate, and perhaps /channels
 }
 
-func (p payload) is(name string, clockRate int) bool {
-	return strings.EqualFold(strings.TrimSuffix(p.encoding, "/1"), name+"/"+strconv.Itoa(clockRate))
+func (p payload) is(encoding string) bool {
+	return strings.EqualFold(strings.TrimSuffix(p.encoding, "/1"), encoding)
 }
 
 // payloadsOf lists a section's payload types in the peer's order of preference.
 func payloadsOf(audio *sdp.MediaDescription) []payload {
 	encodings := map[string]string{}
 	for _, f := range spoken { // static types need no rtpmap
-		encodings[strconv.Itoa(int(f.payloadType))] = fmt.Sprintf("%s/%d", f.codec, f.codec.ClockRate())
+		if f.payloadType < firstDynamicType {
+			encodings[strconv.Itoa(int(f.payloadType))] = f.encoding()
+		}
 	}
 	for _, attribute := range audio.Attributes {
 		if fields := strings.Fields(attribute.Value); attribute.Key == "rtpmap" && len(fields) > 1 {
@@ -89,7 +109,7 @@ func choose(payloads []payload, ours []format, preferred media.Codec) (format, e
 	var common []format
 	for _, p := range payloads {
 		for _, f := range ours {
-			if p.is(string(f.codec), f.codec.ClockRate()) {
+			if p.is(f.encoding()) {
 				common = append(common, format{p.number, f.codec})
 			}
 		}

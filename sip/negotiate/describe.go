@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/pion/sdp/v3"
+
+	"offhook/media"
 )
 
 // A direction is whether one side sends and receives.
@@ -49,17 +51,23 @@ func (s Session) Description() []byte {
 }
 
 func (s Session) describeAudio(section *sdp.MediaDescription) {
-	add := func(payloadType uint8, name string, clockRate int) {
+	add := func(payloadType uint8, encoding string) {
 		section.MediaName.Formats = append(section.MediaName.Formats, strconv.Itoa(int(payloadType)))
-		section.WithValueAttribute("rtpmap", fmt.Sprintf("%d %s/%d", payloadType, name, clockRate))
+		section.WithValueAttribute("rtpmap", fmt.Sprintf("%d %s", payloadType, encoding))
 	}
 	section.MediaName.Port.Value = int(s.local.Port())
 	for _, f := range s.formats {
-		add(f.payloadType, string(f.codec), f.codec.ClockRate())
+		add(f.payloadType, f.encoding())
+		if f.codec == media.Opus { // more than wideband would be wasted on us
+			section.WithValueAttribute("fmtp", fmt.Sprintf("%d maxplaybackrate=16000;sprop-maxcapturerate=16000", f.payloadType))
+		}
 	}
-	if s.eventType != 0 && len(s.formats) > 0 {
-		add(s.eventType, telephoneEvent, s.formats[0].codec.ClockRate())
-		section.WithValueAttribute("fmtp", fmt.Sprintf("%d 0-15", s.eventType))
+	for _, e := range s.events {
+		add(e.payloadType, eventEncoding(e.clockRate))
+		section.WithValueAttribute("fmtp", fmt.Sprintf("%d 0-15", e.payloadType))
+	}
+	for _, k := range s.keys {
+		section.WithValueAttribute("crypto", k.String())
 	}
 	section.WithValueAttribute("ptime", strconv.Itoa(int(defaultPacketTime.Milliseconds())))
 	section.WithPropertyAttribute(directionNames[s.direction])

@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	plainRTP    = "RTP/AVP"
-	maxSections = 16
+	plainRTP     = "RTP/AVP"
+	secureRTP    = "RTP/SAVP"
+	cryptoPrefix = "crypto:"
+	maxSections  = 16
 )
 
 // A mediaLine is what an answer has to repeat of an m= line.
@@ -20,7 +22,8 @@ type mediaLine struct{ kind, protocol, firstFormat string }
 // A section is one m= line of a peer's SDP, with the c= and a= lines that apply to it.
 type section struct {
 	line   mediaLine
-	active bool // it is audio, and not declined
+	active bool  // it is audio, and not declined
+	keys   []key // those that we can use, in the peer's order
 	text   string
 }
 
@@ -51,6 +54,11 @@ func parse(description []byte) ([]section, error) {
 			fmt.Fprintf(current, "m=audio %s %s %s\r\n%s", fields[1], plainRTP, strings.Join(fields[3:], " "), shared.String())
 		case key == "c":
 			fmt.Fprintf(current, "c=%s\r\n", strings.ToUpper(strings.Join(fields, " ")))
+		case key == "a" && len(sections) > 0 && len(value) > len(cryptoPrefix) && strings.EqualFold(value[:len(cryptoPrefix)], cryptoPrefix):
+			if k, ok := parseKey(value[len(cryptoPrefix):]); ok {
+				last := &sections[len(sections)-1]
+				last.keys = append(last.keys, k)
+			}
 		case key == "a" && len(fields) > 0:
 			fmt.Fprintf(current, "a=%s\r\n", strings.ToLower(strings.Join(fields, " ")))
 		}

@@ -13,15 +13,33 @@ import (
 	"offhook/media"
 )
 
-// defaultEventType is our payload type for telephone-event, until a peer's offer picks another.
-const defaultEventType = 101
+const (
+	firstDynamicType = 96
+	// defaultEventType is our payload type for telephone-event, until a peer's offer picks another.
+	defaultEventType = 101
+)
 
-// spoken has the codecs that we speak, best first, with their payload types (RFC 3551 §6).
-var spoken = []format{{0, media.PCMU}, {8, media.PCMA}}
+// spoken has the codecs that we speak, with their payload types (RFC 3551 §6). G.711 is first
+// because carriers would only transcode the others.
+var spoken = []format{{0, media.PCMU}, {8, media.PCMA}, {9, media.G722}, {111, media.Opus}}
 
 type format struct {
 	payloadType uint8
 	codec       media.Codec
+}
+
+// encoding is the format as rtpmap names it. Opus always has two channels there (RFC 7587 §7).
+func (f format) encoding() string {
+	if f.codec == media.Opus {
+		return "opus/48000/2"
+	}
+	return fmt.Sprintf("%s/%d", f.codec, f.codec.ClockRate())
+}
+
+// events are telephone-event at one clock rate.
+type events struct {
+	payloadType uint8
+	clockRate   int
 }
 
 // A Session is our side of a call's negotiation.
@@ -30,22 +48,37 @@ type Session struct {
 	version uint64
 	local   netip.AddrPort
 	allowed []format
+	mode    SRTPMode
 
 	// What our latest description says.
 	lines     []mediaLine // every m= line of the offer, since none may be dropped (RFC 3264 §8)
 	audio     int         // the index of the one that we use
 	formats   []format
-	eventType uint8
+	events    []events
+	keys      []key
 	direction direction
 
 	stream media.Stream
 }
 
-// NewSession starts a negotiation that may use some codecs, or all if there are none.
+// NewSession starts a negotiation that may use some codecs, best first, or all if there are none.
 func NewSession(id uint32, codecs []media.Codec) Session {
-	return Session{id: id, allowed: slices.DeleteFunc(slices.Clone(spoken), func(f format) bool {
-		return len(codecs) > 0 && !slices.Contains(codecs, f.codec)
-	})}
+	s := Session{id: id}
+	for _, codec := range codecs {
+		if i := slices.IndexFunc(spoken, func(f format) bool { return f.codec == codec }); i >= 0 {
+			s.allowed = append(s.allowed, spoken[i])
+		}
+	}
+	if len(codecs) == 0 {
+		s.allowed = spoken
+	}
+	return s
+}
+
+// Securing sets whether SRTP is used. It must come before the first offer or answer.
+func (s Session) Securing(mode SRTPMode) Session {
+	s.mode = mode
+	return s
 }
 
 // At sets where we receive RTP. It may follow the first offer or answer, so that no port is opened
@@ -75,13 +108,16 @@ func (s Session) Answer(offer []byte) (Session, error) {
 			continue
 		}
 		// Staying with the codec in use spares the caller a glitch.
-		stream, err := section.agree(s.allowed, s.stream.Codec, both)
+		stream, agreed, err := section.agree(s.allowed, s.stream.Codec, both)
+		if err == nil {
+			next.keys, stream.Crypto, err = s.answerKeys(section)
+		}
 		if err != nil {
 			firstFault = cmp.Or(firstFault, err)
 			continue
 		}
 		next.audio, next.stream = i, stream
-		next.formats, next.eventType = []format{{stream.PayloadType, stream.Codec}}, stream.EventType
+		next.formats, next.events = []format{{stream.PayloadType, stream.Codec}}, agreed
 		next.direction = direction{stream.Send, stream.Receive}
 		return next.succeeding(s), nil
 	}
@@ -95,22 +131,42 @@ var errNoAudio = errors.New("the SDP has no audio stream")
 func (s Session) Offer() Session {
 	next := s
 	next.direction = both
-	next.formats = slices.Clone(s.formats)
+	next.formats, next.events, next.keys = slices.Clone(s.formats), slices.Clone(s.events), s.offerKeys()
 	if len(s.lines) == 0 {
 		next.lines = []mediaLine{{kind: "audio", protocol: plainRTP}}
-	}
-	for _, f := range s.allowed {
-		taken := func(old format) bool { return old.codec == f.codec || old.payloadType == f.payloadType }
-		if !slices.ContainsFunc(next.formats, taken) {
-			next.formats = append(next.formats, f)
+		if s.mode == SRTPRequired {
+			next.lines[0].protocol = secureRTP
 		}
 	}
-	for free := uint8(defaultEventType); next.eventType == 0; free++ {
-		if !slices.ContainsFunc(next.formats, func(f format) bool { return f.payloadType == free }) {
-			next.eventType = free
+	for _, f := range s.allowed {
+		if !slices.ContainsFunc(next.formats, func(old format) bool { return old.codec == f.codec }) {
+			next.formats = append(next.formats, format{next.freeType(f.payloadType), f.codec})
+		}
+	}
+	for _, f := range next.formats {
+		if rate := f.codec.ClockRate(); next.eventTypeAt(rate) == 0 {
+			next.events = append(next.events, events{next.freeType(defaultEventType), rate})
 		}
 	}
 	return next.succeeding(s)
+}
+
+// freeType returns the wanted payload type, or if that has a meaning, the next dynamic one without.
+func (s Session) freeType(wanted uint8) uint8 {
+	for slices.ContainsFunc(s.formats, func(f format) bool { return f.payloadType == wanted }) ||
+		slices.ContainsFunc(s.events, func(e events) bool { return e.payloadType == wanted }) {
+		wanted = max(wanted+1, firstDynamicType)
+	}
+	return wanted
+}
+
+func (s Session) eventTypeAt(clockRate int) uint8 {
+	for _, e := range s.events {
+		if e.clockRate == clockRate {
+			return e.payloadType
+		}
+	}
+	return 0
 }
 
 // Accept takes the peer's answer to our latest Description.
@@ -124,12 +180,15 @@ func (s Session) Accept(answer []byte) (Session, error) {
 	if i < 0 {
 		return s, errNoAudio
 	}
-	stream, err := sections[i].agree(s.formats, "", s.direction)
+	stream, agreed, err := sections[i].agree(s.formats, "", s.direction)
+	if err == nil {
+		stream.Crypto, err = s.acceptKeys(sections[i])
+	}
 	if err != nil {
 		return s, fmt.Errorf("in the answer, %w", err)
 	}
-	if stream.EventType != 0 {
-		stream.EventType = s.eventType // a peer sends with our number, not its own (RFC 3264 §5.1)
+	for _, theirs := range agreed {
+		stream.EventType = s.eventTypeAt(theirs.clockRate) // a peer sends with our number, not its own (RFC 3264 §5.1)
 	}
 	s.stream = stream
 	return s, nil

@@ -77,7 +77,7 @@ func TestAnswer(t *testing.T) {
 func TestRefusalsNameTheCause(t *testing.T) {
 	for offer, cause := range map[string]string{
 		head + "m=audio 4000 RTP/AVP 18 101|a=rtpmap:101 telephone-event/8000|": "use PCMU or PCMA",
-		head + "m=audio 4000 RTP/SAVP 0|":                                       "not RTP/AVP",
+		head + "m=audio 4000 RTP/SAVP 0|":                                       "needs an a=crypto",
 		head + "m=audio 0 RTP/AVP 0|m=image 6000 udptl t38|":                    "no audio",
 		head + "m=audio 70000 RTP/AVP 0|":                                       "malformed",
 		head + "m=audio 4000 RTP/AVP 0|c=IN IP4 224.0.0.1|":                     "unicast",
@@ -104,7 +104,7 @@ func TestVersionRisesOnlyWithAChange(t *testing.T) {
 
 func TestLaterOfferKeepsStreamsAndPayloadTypes(t *testing.T) {
 	s := answer(t, fresh(), head+"m=video 5000 RTP/AVP 31|m=audio 4000 RTP/AVP 8 96|a=rtpmap:96 telephone-event/8000|a=inactive|").Offer()
-	says(t, s, "m=video 0 RTP/AVP 31|m=audio 20000 RTP/AVP 8 0 96|")
+	says(t, s, "m=video 0 RTP/AVP 31|m=audio 20000 RTP/AVP 8 0 9 111 96 101|")
 	says(t, s, "a=sendrecv")
 	s, err := s.Accept(lines(head + "m=video 0 RTP/AVP 31|m=audio 4002 RTP/AVP 0 100|a=rtpmap:100 telephone-event/8000|"))
 	if got := s.Stream(); err != nil || got.Codec != media.PCMU || got.EventType != 96 || !got.Send {

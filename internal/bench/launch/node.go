@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,6 +25,7 @@ type Options struct {
 	Executable string
 	Dir        string   // an existing folder for its data and its log
 	Calls      int      // how many it needs ports for at once
+	TLS        bool     // it takes SIP over TLS too
 	Args       []string // more arguments for serve; they win over the usual ones
 }
 
@@ -32,6 +34,9 @@ type Node struct {
 	*client.Client
 	HTTP, SIP string // host:port
 	Key       string
+	// With Options.TLS: the address, and the settings of a client that trusts the node.
+	SIPTLS string
+	TLS    *tls.Config
 	// Terminal takes the standard output from the next Restart on, in place of the log.
 	Terminal *os.File
 
@@ -50,6 +55,15 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 	}
 	n := &Node{HTTP: loopback(ports.Low), SIP: loopback(ports.Low + 1), Key: rand.Text() + rand.Text(), options: options, ports: ports}
 	n.Client = client.New("http://"+n.HTTP, n.Key)
+	if options.TLS {
+		var file string
+		if file, n.TLS, err = Certificate(options.Dir); err != nil {
+			n.Close()
+			return nil, err
+		}
+		n.SIPTLS = loopback(ports.Low + 2) // audio has this port only for UDP
+		n.options.Args = append([]string{"--sip-tls", n.SIPTLS, "--tls-cert", file, "--tls-key", file}, options.Args...)
+	}
 	if err := n.Restart(ctx); err != nil {
 		n.Close()
 		return nil, err

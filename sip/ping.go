@@ -1,0 +1,30 @@
+package sip
+
+import (
+	"context"
+	"time"
+
+	sipgo "github.com/emiago/sipgo/sip"
+
+	"offhook/internal/record"
+)
+
+const pingInterval = 30 * time.Second
+
+// keepPinging asks with OPTIONS whether the trunk is there (RFC 3261 §11). Any answer but a
+// server's 503 shows that it is: many carriers refuse OPTIONS, or challenge them.
+func (k *keptTrunk) keepPinging(ctx context.Context) {
+	series := newSeries(k.agent.endpoint, k.Route, sipgo.OPTIONS)
+	for wait := time.Duration(0); sleep(ctx, wait); wait = pingInterval {
+		outcome := record.Reachability{Reachable: true}
+		if answer, err := series.send(ctx, func(*sipgo.Request, sipgo.Uri) {}); err != nil {
+			outcome = record.Reachability{LastError: err.Error()}
+		} else {
+			outcome.RoundTrip = answer.took.Milliseconds()
+		}
+		outcome.CheckedAt = time.Now()
+		k.mu.Lock()
+		k.state.Reachability = &outcome
+		k.mu.Unlock()
+	}
+}
