@@ -1,4 +1,4 @@
-.PHONY: build run test interop lint console lint-console bench bench-calls bench-browser bench-store detector espeak
+.PHONY: build run test interop lint console lint-console bench bench-calls bench-secure bench-setups bench-browser bench-store detector espeak
 
 # Flags for `make run`, such as ARGS='--sip 127.0.0.1:5070'.
 ARGS ?=
@@ -30,10 +30,18 @@ lint-console:
 	@set -e; built=$$(mktemp -d); trap 'rm -rf "$$built"' EXIT; cd api/web; npm run --silent build -- "$$built"; \
 	diff -rq "$$built" dist || { echo 'api/web/dist is out of date: run make console' >&2; exit 1; }
 
-bench: bench-calls bench-browser bench-store
+bench: bench-calls bench-secure bench-setups bench-browser bench-store
 
 bench-calls: build
 	bin/offhook bench
+
+bench-secure: build
+	bin/offhook bench --kind secure
+
+bench-setups: build
+	bin/offhook bench --kind setups
+	bin/offhook bench --kind setups --webhook
+	bin/offhook bench --kind setups --webhook --analysis --rate 50
 
 bench-browser: build
 	bin/offhook bench --kind browser

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,11 +56,15 @@ func (c *applyCommand) Run(ctx context.Context) error {
 }
 
 type benchCommand struct {
-	Kind   bench.Kind    `default:"phone" enum:"phone,browser" help:"The kind of call: phone or browser."`
-	Calls  int           `default:"100" help:"Calls at once."`
-	Rounds int           `default:"2" help:"Rounds of three turns in each call."`
-	Ramp   time.Duration `default:"5s" help:"The time over which the calls start."`
-	JSON   bool          `name:"json" help:"Print the report as JSON."`
+	Kind     string        `default:"phone" enum:"phone,secure,browser,setups" help:"The load: phone, secure (TLS and SRTP, beside plain), browser, or setups (short calls at a rate)."`
+	Calls    int           `default:"100" help:"Calls at once."`
+	Rounds   int           `default:"2" help:"Rounds of three turns in each call."`
+	Ramp     time.Duration `default:"5s" help:"The time over which the calls start."`
+	Rate     int           `default:"300" help:"For setups: new calls a second."`
+	Duration time.Duration `default:"10s" help:"For setups: how long calls keep coming."`
+	Webhook  bool          `help:"For setups: send every event to a webhook."`
+	Analysis bool          `help:"For setups: each caller asks a question, and each call is analysed."`
+	JSON     bool          `name:"json" help:"Print the report as JSON."`
 }
 
 func (c *benchCommand) Run(ctx context.Context) error {
@@ -67,13 +72,17 @@ func (c *benchCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report, err := bench.Run(ctx, bench.Options{Executable: self, Kind: c.Kind, Calls: c.Calls, Rounds: c.Rounds, Ramp: c.Ramp, Progress: os.Stderr})
+	var report interface{ WriteTable(io.Writer) error }
+	if c.Kind == "setups" {
+		report, err = bench.RunSetUps(ctx, bench.SetUpOptions{Executable: self, Rate: c.Rate, Duration: c.Duration, Webhook: c.Webhook, Analysis: c.Analysis})
+	} else {
+		report, err = bench.Run(ctx, bench.Options{Executable: self, Kind: bench.Kind(c.Kind), Calls: c.Calls, Rounds: c.Rounds, Ramp: c.Ramp, Progress: os.Stderr})
+	}
 	if err != nil {
 		return err
 	}
 	if c.JSON {
 		return json.NewEncoder(os.Stdout).Encode(report)
 	}
-	report.WriteTable(os.Stdout)
-	return nil
+	return report.WriteTable(os.Stdout)
 }

@@ -9,14 +9,12 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
 	"sync"
 	"syscall"
 	"time"
 
 	"offhook/internal/bench/launch"
 	"offhook/internal/caller"
-	"offhook/internal/fake"
 )
 
 // MaxCalls is the largest load for which there are ports.
@@ -34,8 +32,8 @@ type Options struct {
 
 func (o Options) check() error {
 	switch {
-	case o.Kind != Phone && o.Kind != Browser:
-		return fmt.Errorf("kind is %q; give %s or %s", o.Kind, Phone, Browser)
+	case o.Kind != Phone && o.Kind != Secure && o.Kind != Browser:
+		return fmt.Errorf("kind is %q; give %s, %s or %s", o.Kind, Phone, Secure, Browser)
 	case o.Calls < 1 || o.Calls > MaxCalls:
 		return fmt.Errorf("calls is %d; give from 1 to %d", o.Calls, MaxCalls)
 	case o.Rounds < 1:
@@ -47,8 +45,7 @@ func (o Options) check() error {
 }
 
 // Run starts a node with default settings, loads it and stops it. Calls that fail are counted in
-// the report and are not an error. Where it can, it pins the node and this process to a core each
-// while it runs.
+// the report and are not an error. A Secure load is followed by the same load of plain calls.
 func Run(ctx context.Context, options Options) (Report, error) {
 	options.Kind = cmp.Or(options.Kind, Phone)
 	if err := options.check(); err != nil {
@@ -57,42 +54,22 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	if options.Progress == nil {
 		options.Progress = io.Discard
 	}
-	dir, err := os.MkdirTemp("", "offhook-bench-")
-	if err != nil {
-		return Report{}, err
-	}
-	defer os.RemoveAll(dir)
-	providers, err := fake.Start(fake.Hosted())
-	if err != nil {
-		return Report{}, err
-	}
-	defer providers.Close()
-
-	var node *launch.Node
-	unpin, pinned, err := startApart(func() (err error) {
-		node, err = launch.Start(ctx, launch.Options{Executable: options.Executable, Dir: dir, Calls: options.Calls})
+	var report Report
+	room := launch.Options{Executable: options.Executable, Calls: options.Calls, TLS: options.Kind == Secure}
+	err := withStand(ctx, room, launch.Agent(), func(s stand) error {
+		measured, err := load(ctx, options, s.node)
+		measured.modelRequests = len(s.providers.Model.Chats())
+		report = measured.report()
+		report.Kind, report.Pinned = options.Kind, s.pinned
 		return err
 	})
-	defer unpin()
-	if node != nil {
-		defer node.Close()
+	if err == nil && options.Kind == Secure {
+		options.Kind = Phone
+		var plain Report
+		plain, err = Run(ctx, options)
+		report.Plain = &plain
 	}
-	if err != nil {
-		return Report{}, err
-	}
-	if err := node.Provision(ctx, providers.URL, launch.Agent()); err != nil {
-		return Report{}, err
-	}
-	pause(ctx, time.Second) // a newly published agent warms its connections and its greeting
-
-	measured, err := load(ctx, options, node)
-	if err != nil {
-		return Report{}, err
-	}
-	measured.modelRequests = len(providers.Model.Chats())
-	report := measured.report()
-	report.Kind, report.Pinned = options.Kind, pinned
-	return report, nil
+	return report, err
 }
 
 // A usage is what a process has used.

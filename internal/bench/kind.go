@@ -16,6 +16,7 @@ type Kind string
 // The kinds of call.
 const (
 	Phone   Kind = "phone"
+	Secure  Kind = "secure" // a phone call over TLS, with SRTP and a connection of its own
 	Browser Kind = "browser"
 )
 
@@ -35,7 +36,11 @@ func (k Kind) open(node *launch.Node, index int) (p party, dial func(context.Con
 		browser, err := caller.OpenBrowser()
 		return browser, func(ctx context.Context) error { return dialFrom(ctx, browser, node, fmt.Sprint("visitor-", index)) }, err
 	}
-	phone, err := caller.Open(caller.Options{Node: node.SIP, Number: fmt.Sprintf("+1%03d55501%02d", 212+index/100, index%100)})
+	options := caller.Options{Node: node.SIP, Number: fmt.Sprintf("+1%03d55501%02d", 212+index/100, index%100)}
+	if k == Secure {
+		options.Node, options.Transport, options.TLS, options.SRTP = node.SIPTLS, "tls", node.TLS, true
+	}
+	phone, err := caller.Open(options)
 	return phone, func(ctx context.Context) error { return phone.Dial(ctx, launch.Number) }, err
 }
 

@@ -3,18 +3,13 @@ package bench
 import (
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"offhook/internal/caller"
 	"offhook/internal/fake"
 )
-
-// A generator that uses more of a core than this delays its own packets.
-const saturation = 0.85
 
 // A Report is what the callers experienced and what it cost the node.
 type Report struct {
@@ -39,6 +34,8 @@ type Report struct {
 	IdleMemory      float64 `json:"idle_memory_mib"`
 	RequestsPerTurn float64 `json:"model_requests_per_turn"`
 	Pinned          bool    `json:"pinned"` // the node and the generator had a core each
+
+	Plain *Report `json:"plain,omitempty"` // beside a Secure load, the same without TLS and SRTP
 }
 
 // Percentiles are in milliseconds.
@@ -83,56 +80,34 @@ func (m measurements) report() Report {
 }
 
 // Failed returns how many calls failed.
-func (r Report) Failed() (calls int) {
-	for _, count := range r.Failures {
-		calls += count
-	}
-	return calls
-}
+func (r Report) Failed() int { return total(r.Failures) }
 
 // WriteTable prints the report for people.
 func (r Report) WriteTable(w io.Writer) error {
-	var table strings.Builder
-	row := func(name, format string, values ...any) {
-		fmt.Fprintf(&table, "%-44s%s\n", name, fmt.Sprintf(format, values...))
-	}
-	times := func(name string, p Percentiles) {
-		if p.Samples == 0 {
-			row(name, "%8s", "no data")
-			return
-		}
-		row(name, "%8.1f %8.1f %8.1f", p.P50, p.P95, p.P99)
-	}
-	row("Calls", "%d, with %d turns", r.Calls, r.Turns)
-	row("Failed calls", "%d", r.Failed())
-	for _, failure := range slices.Sorted(maps.Keys(r.Failures)) {
-		row("  "+failure+" ", "%d", r.Failures[failure])
-	}
-	row("Hesitations cut into", "%d of %d", r.CutIns, r.Hesitations)
-	row("Model requests a turn", "%.2f\n", r.RequestsPerTurn)
+	var t table
+	t.row("Calls", "%d, with %d turns", r.Calls, r.Turns)
+	t.failures(r.Failures)
+	t.row("Hesitations cut into", "%d of %d", r.CutIns, r.Hesitations)
+	t.row("Model requests a turn", "%.2f\n", r.RequestsPerTurn)
 
-	row("Milliseconds", "%8s %8s %8s", "median", "p95", "p99")
-	times(fmt.Sprintf("Gap over the providers' own %.0f ms", r.ProviderTime), r.Gap)
-	times("Caller's first word to the agent's silence", r.BargeIn)
+	t.timesHeading()
+	t.times(fmt.Sprintf("Gap over the providers' own %.0f ms", r.ProviderTime), r.Gap)
+	t.times("Caller's first word to the agent's silence", r.BargeIn)
 	if r.Kind == Browser {
-		times("Request to greeting", r.Greeting)
-		row("  of which the scripted caller's ICE timer", "%8.1f", milliseconds(caller.NominationDelay))
+		t.times("Request to greeting", r.Greeting)
+		t.row("  of which the scripted caller's ICE timer", "%8.1f", milliseconds(caller.NominationDelay))
 	} else {
-		times("INVITE to greeting", r.Greeting)
+		t.times("INVITE to greeting", r.Greeting)
 	}
-	times("Packet jitter", r.Jitter)
+	t.times("Packet jitter", r.Jitter)
 
-	table.WriteByte('\n')
-	row("CPU per call-second", "%.2f ms, %.2f times the load generator's %.2f ms", r.CPU, r.CPURatio, r.GeneratorCPU)
-	row("Memory per call", "%.2f MiB, over %.0f MiB idle", r.Memory, r.IdleMemory)
-	if !r.Pinned {
-		table.WriteString("\nThe node and the load generator were not pinned to a core each.\n")
+	t.WriteByte('\n')
+	t.row("CPU per call-second", "%.2f ms, %.2f times the load generator's %.2f ms", r.CPU, r.CPURatio, r.GeneratorCPU)
+	if r.Plain != nil {
+		t.row("  over plain calls", "%+.0f%%, from %.2f ms; %d of those failed", ratio(100*(r.CPU-r.Plain.CPU), r.Plain.CPU), r.Plain.CPU, r.Plain.Failed())
 	}
-	if r.GeneratorLoad > saturation {
-		table.WriteString("\nThe load generator filled its core, so these times are not the node's. Use fewer calls.\n")
-	}
-	_, err := io.WriteString(w, table.String())
-	return err
+	t.row("Memory per call", "%.2f MiB, over %.0f MiB idle", r.Memory, r.IdleMemory)
+	return t.finish(w, r.Pinned, r.GeneratorLoad)
 }
 
 func percentiles(samples []time.Duration, less time.Duration) Percentiles {

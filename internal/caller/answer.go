@@ -74,7 +74,7 @@ func (p *Phone) answer(request *Message, responder Responder) *Message {
 
 // accept takes a call, or a new offer within the one in progress.
 func (p *Phone) accept(invite *Message, to string) (status int, answer string) {
-	far, err := parseStream(invite.Body, p.options.Codecs)
+	far, err := p.agreed(invite.Body)
 	if err != nil {
 		return 488, ""
 	}
@@ -87,5 +87,5 @@ func (p *Phone) accept(invite *Message, to string) (status int, answer string) {
 	}
 	p.dialog.target = uriOf(invite.Get("Contact"))
 	p.connect(far)
-	return 200, p.describe([]Codec{far.codec}, far.keyType)
+	return 200, p.describe([]Codec{far.codec}, far.keyType, far.crypto.tag)
 }

@@ -33,7 +33,7 @@ func (p *Phone) Dial(ctx context.Context, to string, headers ...string) error {
 	p.dialog = dialog{callID: rand.Text(), local: fmt.Sprintf("<sip:%s@%s>%s", p.options.Number, p.Addr(), newTag()), remote: "<" + to + ">", target: to}
 	p.mu.Unlock()
 
-	invite := p.compose("INVITE", p.describe(p.options.Codecs, defaultKeyType), headers)
+	invite := p.compose("INVITE", p.describe(p.options.Codecs, defaultKeyType, "1"), headers)
 	response, err := p.transact(ctx, invite)
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		return errors.Join(err, p.acknowledge(invite, invite.sibling("ACK", to, invite.Get("Via"), refusal.Get("To"))))
@@ -51,7 +51,7 @@ func (p *Phone) Dial(ctx context.Context, to string, headers ...string) error {
 	if err := p.acknowledge(invite, invite.sibling("ACK", target, p.via(), response.Get("To"))); err != nil {
 		return err
 	}
-	far, err := parseStream(response.Body, p.options.Codecs)
+	far, err := p.agreed(response.Body)
 	if err != nil {
 		return errors.Join(err, p.Hangup(ctx))
 	}

@@ -37,14 +37,23 @@ func (l *Line) listen() {
 	var (
 		received rtp.Packet
 		pcm      []int16
+		incoming cipher
 	)
 	for {
 		n, controlLength, _, _, err := l.conn.ReadMsgUDPAddrPort(datagram, control)
 		if err != nil {
 			return
 		}
+		if l.key != (key{}) {
+			l.mu.Lock()
+			incoming.use(l.far.crypto.key)
+			l.mu.Unlock()
+			if incoming.context == nil {
+				continue // it overtook the SDP that has its key
+			}
+		}
 		// RTCP's packet types read as payload types 64 to 95 (RFC 5761 §4).
-		if received.Unmarshal(datagram[:n]) != nil || received.PayloadType >= 64 && received.PayloadType <= 95 {
+		if received.Unmarshal(incoming.open(datagram[:n])) != nil || received.PayloadType >= 64 && received.PayloadType <= 95 {
 			continue
 		}
 		p := Packet{

@@ -43,6 +43,7 @@ type Line struct {
 	addr         netip.AddrPort
 	closed       <-chan struct{}
 	keepAudio    bool
+	key          key // for what we send
 	descriptions atomic.Int64
 
 	mu         sync.Mutex
@@ -65,7 +66,7 @@ type utterance struct {
 	done   chan struct{}
 }
 
-func openLine(ctx context.Context, local netip.Addr, keepAudio bool) (*Line, error) {
+func openLine(ctx context.Context, local netip.Addr, options Options) (*Line, error) {
 	conn, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(local, 0)))
 	if err != nil {
 		return nil, err
@@ -74,7 +75,10 @@ func openLine(ctx context.Context, local netip.Addr, keepAudio bool) (*Line, err
 	if err := stampArrivals(conn); err != nil {
 		return nil, err
 	}
-	l := &Line{conn: conn, addr: netip.MustParseAddrPort(conn.LocalAddr().String()), closed: ctx.Done(), keepAudio: keepAudio}
+	l := &Line{conn: conn, addr: netip.MustParseAddrPort(conn.LocalAddr().String()), closed: ctx.Done(), keepAudio: options.KeepAudio}
+	if options.SRTP {
+		l.key = newKey()
+	}
 	go l.transmit()
 	go l.listen()
 	return l, nil
@@ -163,6 +167,8 @@ func (l *Line) take() (f frame) {
 // transmit sends a packet every PacketTime, and catches up after a delay as a sound card would.
 func (l *Line) transmit() {
 	packer := packer{sequence: uint16(rand.Uint32()), timestamp: rand.Uint32(), ssrc: rand.Uint32()}
+	var outgoing cipher
+	outgoing.use(l.key)
 	timer := time.NewTimer(0)
 	for due := time.Now(); wait(context.Background(), l, timer.C) == nil; timer.Reset(time.Until(due)) {
 		due = due.Add(PacketTime)
@@ -176,7 +182,7 @@ func (l *Line) transmit() {
 			packer.skip()
 			continue
 		}
-		impairment.deliver(packer.pack(content, far), func(packet []byte) {
+		impairment.deliver(outgoing.seal(packer.pack(content, far)), func(packet []byte) {
 			_, _ = l.conn.WriteToUDPAddrPort(packet, far.addr) // a packet that cannot be sent is a lost one
 		})
 	}

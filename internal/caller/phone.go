@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -20,12 +21,14 @@ var ErrClosed = errors.New("the phone is closed")
 
 // Options describe a phone. Only Node is required.
 type Options struct {
-	Node      string     // the node's SIP address, as host:port; every request goes there
-	Transport string     // "udp", the default, or "tcp"
-	Number    string     // the caller ID; "anonymous" by default
-	LocalIP   netip.Addr // by default the address that routes to the node
-	Codecs    []Codec    // in order of preference; PCMU, then PCMA, by default
-	KeepAudio bool       // keep the sound that is heard, and not only its timing
+	Node      string      // the node's SIP address, as host:port; every request goes there
+	Transport string      // "udp", the default, "tcp" or "tls"
+	TLS       *tls.Config // how to check the node's certificate; over TLS a phone only places calls
+	SRTP      bool        // encrypt the audio, and refuse a call that would not
+	Number    string      // the caller ID; "anonymous" by default
+	LocalIP   netip.Addr  // by default the address that routes to the node
+	Codecs    []Codec     // in order of preference; PCMU, then PCMA, by default
+	KeepAudio bool        // keep the sound that is heard, and not only its timing
 }
 
 // A Phone is one SIP dialog and its audio. It answers the node's requests, a new call included,
@@ -59,11 +62,16 @@ func Open(options Options) (*Phone, error) {
 	if len(options.Codecs) == 0 {
 		options.Codecs = []Codec{PCMU, PCMA}
 	}
-	open := openUDP
-	if options.Transport == "tcp" {
-		open = openTCP
-	} else if options.Transport != "udp" {
-		return nil, fmt.Errorf("the transport %q is neither udp nor tcp", options.Transport)
+	var open opener
+	switch {
+	case options.Transport == "udp":
+		open = openUDP
+	case options.Transport == "tcp":
+		open = streamOpener(nil)
+	case options.Transport == "tls" && options.TLS != nil:
+		open = streamOpener(options.TLS)
+	default:
+		return nil, fmt.Errorf("the transport %q is neither udp nor tcp, nor tls with its settings", options.Transport)
 	}
 	routed, node, err := route(options.Node)
 	if err != nil {
@@ -76,7 +84,7 @@ func Open(options Options) (*Phone, error) {
 	p.end = sync.OnceFunc(func() { close(p.ended) })
 	p.mu.Lock() // a message that comes at once waits for the phone to be whole
 	defer p.mu.Unlock()
-	if p.Line, err = openLine(ctx, local, options.KeepAudio); err == nil {
+	if p.Line, err = openLine(ctx, local, options); err == nil {
 		p.transport, err = open(ctx, local, node, p.receive)
 	}
 	if err != nil {

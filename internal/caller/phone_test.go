@@ -179,3 +179,17 @@ func FuzzReadMessage(f *testing.F) {
 		}
 	})
 }
+
+func TestSRTP(t *testing.T) {
+	t.Parallel()
+	far := open(t, Options{Node: socket(t).LocalAddr().String(), SRTP: true})
+	if _, refused := errors.AsType[*Refusal](open(t, Options{Node: far.Addr()}).Dial(patient(t), "100")); !refused {
+		t.Error("a call without SRTP was not refused")
+	}
+	near, start := open(t, Options{Node: far.Addr(), SRTP: true}), time.Now()
+	dial(t, near)
+	for speaker, listener := range map[*Phone]*Phone{near: far, far: near} {
+		must(speaker.Press(patient(t), "42"))(t)
+		eventually(t, "the keys arrive", func() bool { return listener.Heard(start).Keys() == "42" })
+	}
+}

@@ -36,10 +36,11 @@ type stream struct {
 	addr    netip.AddrPort
 	codec   Codec
 	keyType uint8 // the payload type of RFC 4733 events, or 0 for none
+	crypto  keyLine
 }
 
 // describe returns the line's session description.
-func (l *Line) describe(codecs []Codec, keyType uint8) string {
+func (l *Line) describe(codecs []Codec, keyType uint8, cryptoTag string) string {
 	var formats, attributes string
 	for _, codec := range codecs {
 		formats += fmt.Sprint(" ", codec)
@@ -51,12 +52,16 @@ func (l *Line) describe(codecs []Codec, keyType uint8) string {
 		formats += fmt.Sprint(" ", keyType)
 		attributes += fmt.Sprintf("a=rtpmap:%d telephone-event/8000\r\n", keyType)
 	}
+	profile := "RTP/AVP"
+	if l.key != (key{}) {
+		profile, attributes = "RTP/SAVP", attributes+keyLine{cryptoTag, l.key}.String()
+	}
 	host := "IN IP4 " + l.addr.Addr().String()
 	if l.addr.Addr().Is6() {
 		host = "IN IP6 " + l.addr.Addr().String()
 	}
-	return fmt.Sprintf("v=0\r\no=- 1 %d %s\r\ns=-\r\nc=%s\r\nt=0 0\r\nm=audio %d RTP/AVP%s\r\n%sa=ptime:20\r\na=sendrecv\r\n",
-		l.descriptions.Add(1), host, host, l.addr.Port(), formats, attributes)
+	return fmt.Sprintf("v=0\r\no=- 1 %d %s\r\ns=-\r\nc=%s\r\nt=0 0\r\nm=audio %d %s%s\r\n%sa=ptime:20\r\na=sendrecv\r\n",
+		l.descriptions.Add(1), host, host, l.addr.Port(), profile, formats, attributes)
 }
 
 // parseStream picks the far end's first codec that we also have.
@@ -77,7 +82,7 @@ func parseStream(body string, codecs []Codec) (stream, error) {
 		for _, format := range media.MediaName.Formats {
 			n, err := strconv.ParseUint(format, 10, 7)
 			if _, spoken := Codec(n).format(); err == nil && spoken && slices.Contains(codecs, Codec(n)) {
-				return stream{netip.AddrPortFrom(ip, uint16(media.MediaName.Port.Value)), Codec(n), keyTypeOf(media)}, nil
+				return stream{netip.AddrPortFrom(ip, uint16(media.MediaName.Port.Value)), Codec(n), keyTypeOf(media), keyLineOf(media)}, nil
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/netip"
@@ -20,6 +21,16 @@ type handler func(m *Message, reply sender)
 type transport struct {
 	addr net.Addr
 	send sender // to the node
+}
+
+// An opener binds a transport.
+type opener func(ctx context.Context, local netip.Addr, node netip.AddrPort, handle handler) (transport, error)
+
+// streamOpener opens TCP, with TLS on it unless secure is nil.
+func streamOpener(secure *tls.Config) opener {
+	return func(ctx context.Context, local netip.Addr, node netip.AddrPort, handle handler) (transport, error) {
+		return openTCP(ctx, local, node, secure, handle)
+	}
 }
 
 func openUDP(ctx context.Context, local netip.Addr, node netip.AddrPort, handle handler) (transport, error) {
@@ -50,7 +61,7 @@ func openUDP(ctx context.Context, local netip.Addr, node netip.AddrPort, handle 
 }
 
 // openTCP listens for the node's connections, and makes its own when it first has something to send.
-func openTCP(ctx context.Context, local netip.Addr, node netip.AddrPort, handle handler) (transport, error) {
+func openTCP(ctx context.Context, local netip.Addr, node netip.AddrPort, secure *tls.Config, handle handler) (transport, error) {
 	localAddr := net.TCPAddrFromAddrPort(netip.AddrPortFrom(local, 0))
 	listener, err := net.ListenTCP("tcp", localAddr)
 	if err != nil {
@@ -70,6 +81,9 @@ func openTCP(ctx context.Context, local netip.Addr, node netip.AddrPort, handle 
 		conn, err := (&net.Dialer{LocalAddr: localAddr, Timeout: transactionLimit}).DialContext(ctx, "tcp", node.String())
 		if err != nil {
 			return nil, fmt.Errorf("reach the node: %w", err)
+		}
+		if secure != nil {
+			conn = tls.Client(conn, secure)
 		}
 		return serveStream(ctx, conn, handle), nil
 	})
