@@ -18,6 +18,7 @@ type phase uint8
 
 const (
 	early      phase = iota // the first INVITE has no final response
+	calling                 // the same, of an INVITE that we sent
 	accepted                // it has our 200, but no ACK yet
 	confirmed               // the call is up
 	terminated              // nothing is left to send or to wait for
@@ -33,6 +34,7 @@ type Call struct {
 	acks        chan *sipgo.Request
 	established chan struct{} // closed when audio flows
 	gone        chan struct{} // closed when the call's goroutine has stopped
+	trace       *trace
 	*ending
 
 	// The rest belongs to the call's goroutine.
@@ -46,12 +48,18 @@ type Call struct {
 	timer      sessionTimer
 	resend     alarm
 	refresh    alarm
+	forks      map[string]*fork // by their tags, while calling
+	ringing    *reliableRing
+	rering     alarm
+	referral   *referral
+	referWait  alarm
 }
 
 func newCall(agent *Agent, dialog *dialog) *Call {
 	return &Call{
 		agent:       agent,
 		dialog:      dialog,
+		trace:       newTrace(),
 		inbox:       make(chan func()),
 		acks:        make(chan *sipgo.Request, 4),
 		established: make(chan struct{}),
@@ -60,7 +68,7 @@ func newCall(agent *Agent, dialog *dialog) *Call {
 	}
 }
 
-// Line returns the call's audio. It is nil until Answer has succeeded.
+// Line returns the call's audio. It is nil until Answer or Dial has succeeded.
 func (c *Call) Line() audio.Line {
 	if !isClosed(c.established) {
 		return nil
@@ -68,8 +76,8 @@ func (c *Call) Line() audio.Line {
 	return c.leg
 }
 
-// Hangup ends the call, in any state and without waiting. The peer gets 480 if the call was not
-// answered, and otherwise a BYE.
+// Hangup ends the call, in any state and without waiting. The peer gets 480 or a CANCEL if the
+// call was not answered, and otherwise a BYE.
 func (c *Call) Hangup() { c.end("") }
 
 // Done is closed when the call has ended.
@@ -139,6 +147,10 @@ func (c *Call) step(wake, mediaLost <-chan struct{}) {
 		c.repeatAcceptance()
 	case <-c.refresh.rings():
 		c.sessionDue()
+	case <-c.rering.rings():
+		c.repeatRing()
+	case <-c.referWait.rings():
+		c.referralDue()
 	case <-mediaLost:
 		if errors.Is(c.leg.Err(), media.ErrMediaTimeout) {
 			c.end(record.MediaTimeout)
@@ -167,7 +179,8 @@ func (c *Call) conclude() {
 	if c.phase == early {
 		c.decline(c.lastWord(), c.reason)
 	}
-	for c.phase == accepted { // a BYE may not overtake the ACK (RFC 3261 §15)
+	// A BYE may not overtake the ACK (RFC 3261 §15), and our INVITE may yet be answered.
+	for c.phase == accepted || c.phase == calling {
 		c.step(nil, nil)
 	}
 	if c.phase == confirmed {
@@ -176,25 +189,6 @@ func (c *Call) conclude() {
 	for c.phase != terminated {
 		c.step(nil, nil)
 	}
-}
-
-func (c *Call) nextRequest(method sipgo.RequestMethod) *sipgo.Request {
-	c.dialog.localSeq++
-	return c.request(method, c.dialog.localSeq)
-}
-
-func (c *Call) request(method sipgo.RequestMethod, seq uint32) *sipgo.Request {
-	request, hop := c.dialog.request(method, seq)
-	c.agent.endpoint.aim(request, hop, c.dialog.flow, c.dialog.address)
-	return request
-}
-
-// send starts a transaction, and later runs then on the call's goroutine with the outcome.
-func (c *Call) send(request *sipgo.Request, then func(*sipgo.Response, *sipgo.ClientTx)) {
-	go func() {
-		response, tx := c.agent.endpoint.transact(request)
-		c.do(func() { then(response, tx) })
-	}()
 }
 
 func isClosed(signal <-chan struct{}) bool {

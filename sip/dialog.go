@@ -12,8 +12,9 @@ const maxForwards = 70
 
 // A dialog is the state that RFC 3261 §12 keeps for a call, whichever side placed it. It does no I/O.
 type dialog struct {
-	// These three never change, and may be read from any goroutine.
+	// These never change, and may be read from any goroutine; but a caller learns remoteTag late.
 	callID, localTag, remoteTag string
+	caller                      bool // we placed the call
 
 	local               sipgo.FromHeader
 	remote              sipgo.ToHeader
@@ -23,6 +24,8 @@ type dialog struct {
 	flow                flow        // how the message that set the target came
 	address             netip.AddrPort
 	allowsUpdate        bool
+	trunk               Route  // its credentials answer challenges
+	entry               target // the server that our INVITE went to
 }
 
 // calleeDialog makes the dialog that answering an INVITE sets up (RFC 3261 §12.1.1). The INVITE
@@ -36,18 +39,46 @@ func calleeDialog(invite *sipgo.Request, address netip.AddrPort) *dialog {
 		remote:    invite.From().AsTo(),
 		remoteSeq: invite.CSeq().SeqNo,
 		address:   address,
-	}
-	for _, header := range invite.GetHeaders("Record-Route") {
-		if route, ok := header.(*sipgo.RecordRouteHeader); ok {
-			d.routes = append(d.routes, route.Address)
-		}
+		routes:    recordedRoutes(invite),
 	}
 	d.retarget(invite, invite.Contact())
 	return d
 }
 
+func recordedRoutes(message sipgo.Message) []sipgo.Uri {
+	var routes []sipgo.Uri
+	for _, header := range message.GetHeaders("Record-Route") {
+		if route, ok := header.(*sipgo.RecordRouteHeader); ok {
+			routes = append(routes, route.Address)
+		}
+	}
+	return routes
+}
+
+// establish takes the peer's side of the dialog from a response to our INVITE (RFC 3261 §12.1.2).
+func (d *dialog) establish(response *sipgo.Response) {
+	d.remoteTag, d.remote.Params = toTag(response), nil
+	if d.remoteTag != "" {
+		d.remote.Params = sipgo.HeaderParams{{K: "tag", V: d.remoteTag}}
+	}
+	d.routes = recordedRoutes(response)
+	slices.Reverse(d.routes)
+	d.retarget(response, response.Contact())
+}
+
+// become takes over from the early dialog that was answered.
+func (d *dialog) become(answered *dialog) {
+	d.remoteTag, d.remote, d.localSeq = answered.remoteTag, answered.remote, answered.localSeq
+	d.routes, d.target, d.flow, d.allowsUpdate = answered.routes, answered.target, answered.flow, answered.allowsUpdate
+}
+
+// matches may be called from any goroutine, and so leaves it to serve to check a callee's tag.
 func (d *dialog) matches(request *sipgo.Request) bool {
-	return request.CallID().Value() == d.callID && tagOf(request.From().Params) == d.remoteTag
+	return request.CallID().Value() == d.callID && (d.caller || tagOf(request.From().Params) == d.remoteTag)
+}
+
+func (d *dialog) digestClient() *digestClient {
+	return &digestClient{username: d.trunk.Username, password: d.trunk.Password}
 }
 
 // advance notes a request's sequence number, and reports whether it is in order (RFC 3261 §12.2.2).

@@ -9,9 +9,19 @@ import (
 // serve answers a request within the dialog.
 func (c *Call) serve(in incoming) {
 	switch {
+	case c.phase == calling:
+		if fault := c.serveFork(in); fault != nil {
+			in.refuse(*fault)
+		}
+	case tagOf(in.From().Params) != c.dialog.remoteTag: // a fork that did not answer first
+		in.refuse(noSuchCall)
+	case in.Method == sipgo.NOTIFY: // whatever its CSeq: reports that come together may be reordered
+		c.serveNotify(in)
+	case in.Method == sipgo.PRACK:
+		c.servePrack(in)
 	case in.Method == sipgo.BYE: // whatever its CSeq: the peer has gone
 		c.serveBye(in)
-	case isClosed(c.done):
+	case isClosed(c.done), c.phase == terminated:
 		in.refuse(noSuchCall)
 	case !c.dialog.advance(in.Request):
 		in.refuse(refusal{status: sipgo.StatusInternalServerError, why: "The CSeq is lower than an earlier request's"})
@@ -19,9 +29,9 @@ func (c *Call) serve(in incoming) {
 		if fault := c.modify(in); fault != nil {
 			in.refuse(*fault)
 		}
-	case in.Method == sipgo.INFO && len(in.Body()) > 0:
-		in.refuse(*unsupportedBody())
-	default: // OPTIONS and an empty INFO ask whether the call is alive
+	case in.Method == sipgo.INFO:
+		c.serveInfo(in)
+	default: // OPTIONS asks whether the call is alive
 		_ = in.respond(in.response(sipgo.StatusOK, capabilities()...))
 	}
 }
@@ -33,7 +43,7 @@ func (c *Call) serveBye(in incoming) {
 		return
 	}
 	c.phase = terminated
-	c.end(record.UserHangup)
+	c.endByPeer()
 }
 
 // modify serves a re-INVITE or an UPDATE. One that is refused leaves the session as it was.

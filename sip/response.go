@@ -31,6 +31,7 @@ var phrases = map[int]string{
 	486: "Busy Here",
 	487: "Request Terminated",
 	488: "Not Acceptable Here",
+	489: "Bad Event",
 	491: "Request Pending",
 	513: "Message Too Large",
 	603: "Decline",

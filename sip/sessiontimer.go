@@ -12,8 +12,12 @@ import (
 	"offhook/internal/record"
 )
 
-// minSessionInterval is the lowest that RFC 4028 §4 allows.
-const minSessionInterval = 90 * time.Second
+const (
+	// minSessionInterval is the lowest that RFC 4028 §4 allows.
+	minSessionInterval = 90 * time.Second
+	// sessionInterval is what we ask for as the caller, as the same section recommends.
+	sessionInterval = 30 * time.Minute
+)
 
 // A sessionTimer is an agreement to refresh a call, so that proxies and peers can tell that it is
 // still alive (RFC 4028). The zero value is no agreement.
@@ -61,6 +65,15 @@ func (t sessionTimer) sessionExpires(refresher string) sipgo.Header {
 	return sipgo.NewHeader("Session-Expires", fmt.Sprintf("%d;refresher=%s", t.interval/time.Second, refresher))
 }
 
+// requestHeaders ask for the timer in a first INVITE, and leave it to the peer who refreshes (RFC 4028 §7.1).
+func (t sessionTimer) requestHeaders() []sipgo.Header {
+	headers := []sipgo.Header{sipgo.NewHeader("Session-Expires", strconv.Itoa(int(t.interval.Seconds())))}
+	if t.minimum > 0 {
+		headers = append(headers, minSE(t.minimum))
+	}
+	return headers
+}
+
 func (t sessionTimer) responseHeaders() []sipgo.Header {
 	if t.interval == 0 {
 		return nil
@@ -76,7 +89,7 @@ func (t sessionTimer) responseHeaders() []sipgo.Header {
 	return headers
 }
 
-// grantedBy returns the timer after the 2xx to our refresh (RFC 4028 §7.2).
+// grantedBy returns the timer after the 2xx to our INVITE or UPDATE (RFC 4028 §7.2).
 func (t sessionTimer) grantedBy(response *sipgo.Response) sessionTimer {
 	if interval, refresher := intervalIn(response, "Session-Expires"); interval > 0 {
 		t.interval, t.weRefresh = max(interval, minSessionInterval), refresher != "uas"
@@ -99,7 +112,7 @@ func (c *Call) restartTimer(t sessionTimer) {
 
 func (c *Call) sessionDue() {
 	switch {
-	case isClosed(c.done):
+	case isClosed(c.done), c.phase == terminated:
 	case !c.timer.weRefresh:
 		c.end(record.SignallingTimeout)
 	case c.unacked != nil || c.reinviting: // one INVITE at a time (RFC 3261 §14.1)
@@ -130,7 +143,7 @@ func (c *Call) sendRefresh() {
 		}
 		c.dialog.retarget(response, response.Contact())
 		if request.IsInvite() {
-			c.agent.endpoint.acknowledge(tx, c.request(sipgo.ACK, request.CSeq().SeqNo))
+			c.acknowledge(tx)
 			if len(response.Body()) > 0 { // some peers do not answer an offer that changes nothing
 				c.takeAnswer(response)
 			}
@@ -145,6 +158,8 @@ func (c *Call) refreshFailed(method sipgo.RequestMethod, response *sipgo.Respons
 	case !heard, status == sipgo.StatusRequestTimeout, status == noSuchCall.status:
 		c.end(record.SignallingTimeout)
 	case c.timer.interval == 0 || !c.timer.weRefresh: // a request that crossed ours changed the terms
+	case status == sipgo.StatusRequestPending && c.dialog.caller:
+		c.refresh.set(2100*time.Millisecond + rand.N(1900*time.Millisecond))
 	case status == sipgo.StatusRequestPending:
 		// The wait of the side that did not choose the Call-ID (RFC 3261 §14.1).
 		c.refresh.set(rand.N(2 * time.Second))
