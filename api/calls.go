@@ -37,6 +37,11 @@ func (s *server) number(tenant, spelled string) string {
 	return cmp.Or(e164, spelled)
 }
 
+// Signalling is a call's SIP messages, with credentials and keys masked.
+type Signalling struct {
+	Items []record.SIPMessage `json:"items" nullable:"false"`
+}
+
 func (s *server) addCalls() {
 	handle(s, operation{id: "list-calls", route: "GET /v1/calls", summary: "List calls, newest first"},
 		func(ctx context.Context, tenant string, in *struct {
@@ -51,6 +56,11 @@ func (s *server) addCalls() {
 	handle(s, operation{id: "get-call", route: "GET /v1/calls/{id}", summary: "Get a call's record and timeline"},
 		func(ctx context.Context, tenant string, in *ByID) (record.Call, error) {
 			return s.caughtUp(ctx).Call(ctx, tenant, in.ID)
+		})
+	handle(s, operation{id: "get-call-sip", route: "GET /v1/calls/{id}/sip", summary: "Get the SIP messages of all of a call's legs, oldest first"},
+		func(ctx context.Context, tenant string, in *ByID) (Signalling, error) {
+			messages, err := s.Calls.SIPMessages(ctx, tenant, in.ID)
+			return Signalling{messages}, err
 		})
 	perform(s, operation{id: "erase-call", route: "DELETE /v1/calls/{id}", summary: "Erase a call, ending it if it is live"},
 		func(ctx context.Context, tenant string, in *ByID) error { return s.Calls.EraseCall(ctx, tenant, in.ID) })

@@ -19,8 +19,9 @@ type ContactPatch struct {
 
 // An Export is all that is held on a person.
 type Export struct {
-	Contact record.Contact `json:"contact"`
-	Calls   []record.Call  `json:"calls" nullable:"false"`
+	Contact record.Contact                 `json:"contact"`
+	Calls   []record.Call                  `json:"calls" nullable:"false"`
+	SIP     map[string][]record.SIPMessage `json:"sip_messages" doc:"By the id of their call."`
 }
 
 // A WholeConversation is a conversation with its calls, oldest first.
@@ -52,6 +53,12 @@ func (s *server) addContacts() {
 		func(ctx context.Context, tenant string, in *ByID) (export Export, err error) {
 			if export.Contact, err = s.caughtUp(ctx).Contact(ctx, tenant, in.ID); err == nil {
 				export.Calls, err = s.Store.ContactCalls(ctx, tenant, in.ID)
+			}
+			export.SIP = map[string][]record.SIPMessage{}
+			for _, call := range export.Calls {
+				if err == nil && call.TrunkID != "" {
+					export.SIP[call.ID], err = s.Calls.SIPMessages(ctx, tenant, call.ID)
+				}
 			}
 			return export, err
 		})

@@ -12,10 +12,16 @@ import (
 func (s *server) addResources() {
 	addResource(s, configs.Redacted[*configs.Provider])
 	addResource(s, s.showAgent)
-	addResource(s, configs.Redacted[*configs.Trunk])
+	addResource(s, s.showTrunk)
 	addResource(s, configs.Redacted[*configs.Number])
 	addResource(s, configs.Redacted[*configs.Webhook])
 	addResource(s, configs.Redacted[*configs.Secret])
+}
+
+func (s *server) showTrunk(t *configs.Trunk) *configs.Trunk {
+	t = configs.Redacted(t)
+	t.State = s.Calls.TrunkState(t)
+	return t
 }
 
 // pointer is a resource's type, as the pointer that has its methods.

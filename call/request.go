@@ -39,8 +39,10 @@ func (m *Manager) once(ctx context.Context, tenant, key string, request any, cre
 					return fmt.Errorf("%w: another node is serving a request with this Idempotency-Key; send it again", store.ErrConflict)
 				}
 			}
-			_, err := tx.SaveCall(ctx, &call)
-			return err
+			if _, err := tx.SaveCall(ctx, &call); err != nil || c.enqueue == nil {
+				return err
+			}
+			return c.enqueue(ctx, tx)
 		})
 	})
 	return id, err
@@ -84,8 +86,16 @@ func (c *Call) admitRequest(created func(*Call) error) (err error) {
 	if v, unpublished := c.published(); unpublished == nil {
 		c.bind(v)
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+		c.enqueue = nil
+	case c.enqueue == nil:
 		c.warm()
+	case len(c.record.Timeline) > 0:
+		// Whoever claims the call carries on from its stored timeline.
+		if err := c.m.Store.Queue.Sync(c.ctx); err != nil {
+			return err
+		}
 	}
 	if unsaved := created(c); unsaved != nil {
 		return unsaved

@@ -17,7 +17,7 @@ var (
 	headerName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]{1,63}$`) // one letter would be a compact form
 	// The headers that route, frame or authenticate a message.
 	ownHeaders = regexp.MustCompile(`(?i)^(via|from|to|call-id|cseq|contact|max-forwards|(record-)?route|content-.*|(proxy-)?(authorization|require)|` +
-		`supported|allow|expires|session-expires|min-se|rack|rseq)$`)
+		`accept|replaces|supported|allow|expires|session-expires|min-se|rack|rseq)$`)
 )
 
 func (t *Trunk) checkHeaders(p *Problems) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"offhook/internal/phone"
+	"offhook/internal/record"
 )
 
 // A Trunk is a carrier or PBX that calls come from and go to.
@@ -39,6 +40,8 @@ type Trunk struct {
 	Codecs   []string `json:"codecs,omitempty" doc:"The codecs allowed, of PCMU, PCMA, G722 and opus; all by default."`
 	SRTP     string   `json:"srtp,omitempty" enum:"off,optional,required" doc:"By default optional: accepted when it is offered, and not offered."`
 	MaxCalls int      `json:"max_calls,omitempty" minimum:"0" doc:"Calls at once on each node; 0 for no limit."`
+
+	State *record.TrunkState `json:"state,omitempty" readOnly:"true" doc:"Its registration and pings, on the node that answers."`
 
 	allowed []netip.Prefix
 }
@@ -75,7 +78,7 @@ func (t *Trunk) Allows(ip netip.Addr) bool {
 
 // Check implements Resource.
 func (t *Trunk) Check() (p Problems) {
-	t.allowed = nil
+	t.allowed, t.State = nil, nil
 	for i, address := range t.AllowedAddresses {
 		t.AllowedAddresses[i] = strings.TrimSpace(address)
 		prefix, err := ParseRange(address)

@@ -21,6 +21,7 @@ type Catalog struct {
 	// changing is held across a write's checks and its transaction, and mu only to touch memory.
 	changing sync.Mutex
 	mu       sync.RWMutex
+	changed  chan struct{} // closed and replaced by each update
 	snapshot
 }
 
@@ -40,7 +41,7 @@ type shelf struct {
 }
 
 func loadCatalog(ctx context.Context, s *Store, sealer sealer) (*Catalog, error) {
-	c := &Catalog{store: s, sealer: sealer}
+	c := &Catalog{store: s, sealer: sealer, changed: make(chan struct{})}
 	if err := s.Write(ctx, func(ctx context.Context, tx Tx) error { return c.insertTenant(ctx, tx, configs.DefaultTenant) }); err != nil {
 		return nil, err
 	}
@@ -63,6 +64,15 @@ func (c *Catalog) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change()
+	close(c.changed)
+	c.changed = make(chan struct{})
+}
+
+// Changed returns a channel that the next change closes.
+func (c *Catalog) Changed() <-chan struct{} {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.changed
 }
 
 type resourceRow struct {

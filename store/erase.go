@@ -38,6 +38,8 @@ func (tx Tx) eraseCalls(ctx context.Context, where string, args ...any) error {
 		`DELETE FROM river_job WHERE args ->> 'call_id'` + erased,
 		`DELETE FROM deliveries WHERE call_id` + erased,
 		`DELETE FROM idempotency_keys WHERE call_id` + erased,
+		`DELETE FROM queued_calls WHERE call_id` + erased,
+		`DELETE FROM sip_messages WHERE call_id` + erased,
 		`DELETE FROM entries WHERE call_id` + erased,
 		`DELETE FROM calls WHERE ` + where,
 	} {
