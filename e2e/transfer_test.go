@@ -173,7 +173,9 @@ func TestTransferByAPIRingsOutAndDoesNotLoop(t *testing.T) {
 
 func TestCallsThatGoToAPersonInPlaceOfTheAgent(t *testing.T) {
 	hook := func(status int, answer string) func(*scene) {
-		return func(s *scene) { s.API("PUT", "/v1/admission", configs.Admission{URL: s.Endpoint(status, answer).URL}, nil) }
+		return func(s *scene) {
+			s.API("PUT", "/v1/sip/admission-url", configs.Admission{URL: s.Endpoint(status, answer).URL}, nil)
+		}
 	}
 	for name, c := range map[string]struct {
 		arrange func(*scene)
