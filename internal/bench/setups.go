@@ -58,7 +58,7 @@ func RunSetUps(ctx context.Context, options SetUpOptions) (report SetUpReport, e
 	}
 	agent := launch.Agent()
 	agent.Analysis.Enabled = &options.Analysis
-	room := launch.Options{Executable: options.Executable, Calls: min(8*options.Rate, MaxCalls)}
+	room := launch.Options{Executable: options.Executable, Calls: 3 * options.Rate}
 	err = withStand(ctx, room, agent, func(s stand) error {
 		var hooks receiver
 		if options.Webhook {
