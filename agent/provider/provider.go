@@ -44,7 +44,19 @@ type Transcript struct {
 	Text    string
 	State   TranscriptState
 	Through time.Duration // how much of the stream's audio it accounts for
+	Turn    TurnSignal
 }
+
+// A TurnSignal is the provider's own opinion on whether the caller has finished.
+type TurnSignal uint8
+
+// The signals.
+const (
+	TurnUnknown    TurnSignal = iota // it has no opinion, or gives none with this transcript
+	TurnLikelyOver                   // a reply is worth preparing
+	TurnOver                         // the caller has finished
+	TurnGoesOn                       // the caller has more to say, whatever was signalled before
+)
 
 // TranscriptState says how far a transcript can be trusted.
 type TranscriptState uint8
