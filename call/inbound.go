@@ -39,6 +39,7 @@ func (m *Manager) Invite(leg *sip.Call) {
 	c.record.TrunkID, c.record.SIPCallID = trunk.ID, invitation.CallID
 	c.leg, c.trunk, c.fromSIP = leg, trunk, headerVariables(leg, trunk)
 	c.trace(leg)
+	leg.Restrict(m.Clients.Policy(c.tenant))
 	if account := trunk.OutboundAuth; account != nil {
 		leg.UseCredentials(account.Username, account.Password) // some carriers challenge BYE and REFER
 	}

@@ -48,7 +48,7 @@ func (e *endpoint) within(d *dialog, method sipgo.RequestMethod, seq uint32) *si
 	if d.staysWithEntry(hop) {
 		e.aimAt(request, d.entry, d.address)
 	} else {
-		e.aim(request, hop, d.flow, d.address)
+		e.aim(request, d.trunk.permitted(hop), d.flow, d.address)
 	}
 	return request
 }
