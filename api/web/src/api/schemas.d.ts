@@ -22,7 +22,7 @@ export interface components {
         };
         AgentConfig: {
             analysis?: components["schemas"]["AnalysisSettings"];
-            builtin_tools?: ("end_call" | "remember")[] | null;
+            builtin_tools?: ("end_call" | "remember" | "send_dtmf")[] | null;
             channel?: "voice" | "text";
             conversation?: components["schemas"]["ConversationSettings"];
             default_variables?: {
@@ -40,8 +40,10 @@ export interface components {
             repeat_message?: string;
             stt?: components["schemas"]["Engines"];
             tools?: components["schemas"]["Tool"][] | null;
+            transfers?: components["schemas"]["Transfer"][] | null;
             tts?: components["schemas"]["Engines"];
             turn_handling?: components["schemas"]["TurnHandling"];
+            voicemail?: components["schemas"]["Voicemail"];
         };
         Analysis: {
             error?: string;
@@ -121,10 +123,12 @@ export interface components {
             metadata?: unknown;
             node_id: string;
             prompt?: string;
+            quality?: components["schemas"]["Quality"];
             sip_call_id?: string;
             status: "pending" | "ringing" | "active" | "ended";
             timeline: components["schemas"]["Entry"][] | null;
             to_number?: string;
+            transfers?: components["schemas"]["TransferAttempt"][] | null;
             trunk_id?: string;
             userdata: {
                 [key: string]: unknown;
@@ -202,6 +206,10 @@ export interface components {
             initialize_userdata?: boolean;
             summary_limit?: number;
         };
+        Credentials: {
+            password?: string;
+            username: string;
+        };
         Delivery: {
             attempts: number;
             call_id: string;
@@ -220,12 +228,14 @@ export interface components {
             voice?: string;
         };
         Entry: {
+            amends?: string;
             at: string;
             interrupted?: boolean;
             latency?: components["schemas"]["Latency"];
             role: "user" | "assistant" | "tool" | "event";
             seq: number;
             text: string;
+            told?: boolean;
             tool?: components["schemas"]["ToolUse"];
         };
         ErrorDetail: {
@@ -244,6 +254,9 @@ export interface components {
         Export: {
             calls: components["schemas"]["Call"][];
             contact: components["schemas"]["Contact"];
+            sip_messages: {
+                [key: string]: components["schemas"]["SIPMessage"][] | null;
+            };
         };
         Handoff: {
             at: string;
@@ -280,6 +293,9 @@ export interface components {
             name: string;
             origins?: string[] | null;
             scope: "full" | "read" | "publishable";
+        };
+        Keys: {
+            digits: string;
         };
         Latency: {
             first_sentence_ms: number;
@@ -338,12 +354,29 @@ export interface components {
             dynamic_variables?: {
                 [key: string]: string;
             };
+            fallback_destination?: string;
             readonly id?: string;
             readonly secrets_set?: string[] | null;
             shared_caller_ids?: string[] | null;
             timezone?: string;
             trunk_id: string;
             readonly updated_at?: string;
+        };
+        OutboundRequest: {
+            agent_id?: string;
+            destination_number: string;
+            dynamic_variables?: {
+                [key: string]: string;
+            };
+            from_number: string;
+            max_duration_seconds?: number;
+            metadata?: unknown;
+            not_after?: string;
+            not_before?: string;
+            ring_timeout_seconds?: number;
+            userdata?: {
+                [key: string]: unknown;
+            };
         };
         Outcome: {
             prompt: string;
@@ -396,6 +429,9 @@ export interface components {
             items: components["schemas"]["Webhook"][];
             next_cursor: string | null;
         };
+        Placed: {
+            call_id: string;
+        };
         Preview: {
             context: components["schemas"]["Context"];
             dynamic_variables: {
@@ -440,14 +476,43 @@ export interface components {
             version: number;
             warnings: components["schemas"]["Problem"][];
         };
+        Quality: {
+            codec: string;
+            jitter_ms: number;
+            loss_percent: number;
+            mos?: number;
+            packets_lost: number;
+            packets_received: number;
+            packets_sent: number;
+            remote_jitter_ms?: number;
+            remote_loss_percent?: number;
+            round_trip_ms?: number;
+        };
         QueryParameter: {
             mode?: "const" | "arg";
             name: string;
             value?: string;
         };
+        Reachability: {
+            checked_at: string;
+            last_error?: string;
+            reachable: boolean;
+            round_trip_ms?: number;
+        };
+        Registration: {
+            expires_at?: string;
+            last_error?: string;
+            state: "registering" | "registered" | "failed";
+        };
         Rotation: {
             overlap_seconds?: number;
             secret?: string;
+        };
+        SIPMessage: {
+            at: string;
+            outgoing: boolean;
+            peer: string;
+            text: string;
         };
         Secret: {
             readonly id?: string;
@@ -457,6 +522,9 @@ export interface components {
         };
         SignInCode: {
             code: string;
+        };
+        Signalling: {
+            items: components["schemas"]["SIPMessage"][];
         };
         SigningSecret: {
             previous_until: string;
@@ -500,16 +568,63 @@ export interface components {
             index: number;
             name: string;
         };
+        Transfer: {
+            description?: string;
+            destination: string;
+            from_number?: string;
+            mode?: "blind" | "bridged" | "warm";
+            name: string;
+            ring_timeout_seconds?: number;
+        };
+        TransferAttempt: {
+            at: string;
+            destination: string;
+            error?: string;
+            mode: "blind" | "bridged" | "warm";
+            name?: string;
+        };
+        TransferRequest: {
+            destination?: string;
+            from_number?: string;
+            mode?: "blind" | "bridged" | "warm";
+            name?: string;
+            ring_timeout_seconds?: number;
+            summary?: string;
+        };
         Trunk: {
+            address?: string;
             allowed_addresses?: string[] | null;
+            allowed_destinations?: string[] | null;
+            calls_per_second?: number;
             codecs?: string[] | null;
+            from_user?: string;
+            header_variables?: {
+                [key: string]: string;
+            };
             readonly id?: string;
+            inbound_auth?: components["schemas"]["Credentials"];
             max_calls?: number;
             named_callers?: boolean;
+            number_format?: "e164" | "e164_no_plus" | "national";
+            options_ping?: boolean;
+            outbound_auth?: components["schemas"]["Credentials"];
+            outbound_proxy?: string;
             region?: string;
+            register?: boolean;
             readonly secrets_set?: string[] | null;
+            send_headers?: {
+                [key: string]: string;
+            };
+            srtp?: "off" | "optional" | "required";
+            readonly state?: components["schemas"]["TrunkState"];
+            transport?: "udp" | "tcp" | "tls";
             trust_asserted_identity?: boolean;
             readonly updated_at?: string;
+            user_phone?: boolean;
+        };
+        TrunkState: {
+            reachability?: components["schemas"]["Reachability"];
+            registration?: components["schemas"]["Registration"];
         };
         TurnHandling: {
             max_pause_ms?: number;
@@ -522,6 +637,10 @@ export interface components {
             name?: string;
             published_at: string;
             version: number;
+        };
+        Voicemail: {
+            action?: "hangup" | "leave_message" | "off";
+            message?: string;
         };
         Webhook: {
             events?: ("call.started" | "call.ended" | "call.analyzed" | "call.handoff" | "call.transferred")[] | null;

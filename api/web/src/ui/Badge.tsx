@@ -4,7 +4,17 @@ import { words } from './format';
 const tones: Record<string, string[]> = {
   good: ['success', 'delivered', 'completed', 'published', 'taking_calls', 'registered', 'reachable'],
   live: ['active', 'ringing', 'pending', 'unpublished_changes', 'refusing_calls', 'registering'],
-  bad: ['failure', 'failed', 'provider_error', 'internal_error', 'node_lost', 'media_timeout', 'signalling_timeout', 'dial_failed', 'unreachable'],
+  bad: [
+    'failure',
+    'failed',
+    'provider_error',
+    'internal_error',
+    'node_lost',
+    'media_timeout',
+    'signalling_timeout',
+    'dial_failed',
+    'unreachable',
+  ],
 };
 
 export function Badge({ of }: { of: string }) {
