@@ -189,7 +189,7 @@ func (c *Call) fallBack(cause error) bool {
 // standIn returns the defaults, for a call whose agent cannot be had.
 func (c *Call) standIn() *configs.Version {
 	v := &configs.Version{Tenant: c.tenant, AgentID: c.agentID}
-	v.Config.Check()
+	_ = v.Config.Check() // an empty config has no problems
 	return v
 }
 
