@@ -2,32 +2,46 @@ package fake
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
+	"github.com/tidwall/gjson"
+	"github.com/tmaxmax/go-sse"
 )
 
-// complete streams a request through OpenAI's own client.
-func complete(t *testing.T, p *Providers, fields string) (openai.ChatCompletionMessage, error) {
-	client := openai.NewClient(option.WithBaseURL(p.URL+"/v1"), option.WithAPIKey("key"), option.WithMaxRetries(0))
-	stream := client.Chat.Completions.NewStreaming(t.Context(), openai.ChatCompletionNewParams{},
-		option.WithRequestBody("application/json", []byte(`{"stream":true,`+fields+`}`)))
-	defer stream.Close()
-	var whole openai.ChatCompletionAccumulator
-	for stream.Next() {
-		whole.AddChunk(stream.Current())
+// A completed is a streamed reply, put together.
+type completed struct {
+	Content   string
+	Arguments [2]string // of each tool call
+}
+
+// complete streams a request.
+func complete(t *testing.T, p *Providers, fields string) (whole completed, err error) {
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, p.URL+"/v1/chat/completions", strings.NewReader(`{"stream":true,`+fields+`}`))
+	request.Header.Set("Authorization", "Bearer key")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return whole, err
 	}
-	if refusal, ok := errors.AsType[*openai.Error](stream.Err()); ok {
-		return openai.ChatCompletionMessage{}, fmt.Errorf("%w: %s", refusal, refusal.RawJSON())
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		body, _ := io.ReadAll(response.Body)
+		return whole, fmt.Errorf("%s: %s", response.Status, body)
 	}
-	if stream.Err() != nil {
-		return openai.ChatCompletionMessage{}, stream.Err()
+	for event, err := range sse.Read(response.Body, nil) {
+		if err != nil {
+			return whole, err
+		}
+		delta := gjson.Get(event.Data, "choices.0.delta")
+		whole.Content += delta.Get("content").Str
+		for _, call := range delta.Get("tool_calls").Array() {
+			whole.Arguments[call.Get("index").Int()] += call.Get("function.arguments").Str
+		}
 	}
-	return whole.Choices[0].Message, nil
+	return whole, nil
 }
 
 const (
@@ -49,7 +63,7 @@ func TestModelReplies(t *testing.T) {
 		return Reply{Say: "One  moment.", Calls: []Function{{Name: "hours", Arguments: `{"día":"é"}`}, {Name: "end_call"}}}
 	})
 	m, err = complete(t, p, question)
-	if err != nil || m.Content != "One  moment." || len(m.ToolCalls) != 2 || m.ToolCalls[0].Function.Arguments != `{"día":"é"}` || !json.Valid([]byte(m.ToolCalls[1].Function.Arguments)) {
+	if err != nil || m.Content != "One  moment." || m.Arguments[0] != `{"día":"é"}` || !json.Valid([]byte(m.Arguments[1])) {
 		t.Errorf("the scripted reply is %+v, %v", m, err)
 	}
 	p.Model.SetScript(func(Chat) Reply { return Reply{Empty: true} })

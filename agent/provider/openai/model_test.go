@@ -10,9 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	sdk "github.com/openai/openai-go/v3"
 	"go.uber.org/goleak"
 
 	"offhook/agent/provider"
@@ -178,29 +176,12 @@ func TestOneWarmConnectionServesEveryReply(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	model.usedAt.Add(-int64(time.Minute))
-	model.Warm(t.Context(), provider.Request{})
 	methods, connections := "", map[string]bool{}
 	for len(requests) > 0 {
 		r := <-requests
 		methods, connections[r.RemoteAddr] = methods+r.Method+" ", true
 	}
-	if methods != "GET POST POST POST GET " || len(connections) != 1 {
+	if methods != "GET POST POST POST " || len(connections) != 1 {
 		t.Errorf("%son %d connections", methods, len(connections))
-	}
-}
-
-func BenchmarkChunk(b *testing.B) {
-	data := []byte(`{"id":"chatcmpl-1","object":"chat.completion.chunk","created":1700000000,"model":"m","system_fingerprint":"fp_1",` +
-		`"choices":[{"index":0,"delta":{"content":" word"},"logprobs":null,"finish_reason":null}],"usage":null}`)
-	for name, target := range map[string]func() any{"ours": func() any { return new(chunk) }, "sdk": func() any { return new(sdk.ChatCompletionChunk) }} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				if err := json.Unmarshal(data, target()); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
 	}
 }

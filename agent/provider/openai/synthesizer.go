@@ -9,10 +9,8 @@ import (
 	"mime"
 	"slices"
 
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-
 	"offhook/agent/provider"
+	"offhook/agent/provider/httpapi"
 	"offhook/internal/audio"
 )
 
@@ -29,8 +27,15 @@ var notPCM = []string{"audio/mpeg", "audio/ogg", "application/json", "text/html"
 
 // A Synthesizer speaks sentences with /audio/speech.
 type Synthesizer struct {
-	client       client
+	client       *httpapi.Client
 	model, voice string
+}
+
+type speechRequest struct {
+	Model  string `json:"model"`
+	Voice  string `json:"voice"`
+	Input  string `json:"input"`
+	Format string `json:"response_format"`
 }
 
 // NewSynthesizer returns the speech model and voice that the settings name.
@@ -49,14 +54,7 @@ func (s *Synthesizer) Synthesize(ctx context.Context, text string, emit func(pcm
 }
 
 func (s *Synthesizer) speak(ctx context.Context, text string, emit func(pcm []int16, rate int) error) error {
-	response, err := s.client.do(ctx, func(into option.RequestOption) error {
-		return s.client.api.Post(ctx, "audio/speech", sdk.AudioSpeechNewParams{
-			Input:          text,
-			Model:          s.model,
-			Voice:          sdk.AudioSpeechNewParamsVoiceUnion{OfString: sdk.String(s.voice)},
-			ResponseFormat: sdk.AudioSpeechNewParamsResponseFormatPCM,
-		}, nil, into, option.WithHeader("Accept", "application/octet-stream"))
-	})
+	response, err := s.client.PostJSON(ctx, "audio/speech", speechRequest{s.model, s.voice, text, "pcm"})
 	if err != nil {
 		return err
 	}
@@ -79,7 +77,7 @@ func (s *Synthesizer) speak(ctx context.Context, text string, emit func(pcm []in
 			return nil
 		}
 		if err != nil {
-			return s.client.brokeOff(ctx, err)
+			return s.client.BrokeOff(ctx, err)
 		}
 	}
 }

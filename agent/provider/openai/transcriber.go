@@ -4,20 +4,26 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"mime/multipart"
+	"net/textproto"
 	"strings"
 
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-
 	"offhook/agent/provider"
+	"offhook/agent/provider/httpapi"
 	"offhook/internal/audio"
 )
 
-const defaultTranscriber = "gpt-transcribe"
+const (
+	defaultTranscriber = "gpt-transcribe"
+	maxTranscript      = 1 << 20
+)
 
 // A Transcriber recognises utterances with /audio/transcriptions.
 type Transcriber struct {
-	client client
+	client *httpapi.Client
 	model  string
 }
 
@@ -31,30 +37,44 @@ func (t *Transcriber) Transcribe(ctx context.Context, pcm []int16, language stri
 	if len(pcm) < provider.TranscriberRate/10 {
 		return "", nil // too short for a word, and servers refuse it
 	}
-	params := sdk.AudioTranscriptionNewParams{
-		File:           sdk.File(bytes.NewReader(audio.WAV(pcm, provider.TranscriberRate)), "speech.wav", "audio/wav"),
-		Model:          t.model,
-		ResponseFormat: sdk.AudioResponseFormatJSON,
+	var upload bytes.Buffer
+	form := multipart.NewWriter(&upload)
+	if err := t.fill(form, pcm, language); err != nil {
+		return "", err
 	}
-	// The API takes ISO 639-1 codes, and detects the language when it is given none.
-	if code, _, _ := strings.Cut(language, "-"); len(code) == 2 {
-		params.Language = sdk.String(strings.ToLower(code))
-	}
-	service := sdk.NewAudioTranscriptionService(t.client.api.Options...)
-	var result *sdk.AudioTranscriptionNewResponseUnion
-	response, err := t.client.do(ctx, func(into option.RequestOption) (err error) {
-		result, err = service.New(ctx, params, into)
-		return err
-	})
+	response, err := t.client.Post(ctx, "audio/transcriptions", form.FormDataContentType(), upload.Bytes())
 	if err != nil {
 		return "", err
 	}
 	defer response.Body.Close()
-	if result == nil {
-		return "", t.client.Failed("sent no transcript")
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxTranscript))
+	if err != nil {
+		return "", t.client.BrokeOff(ctx, err)
 	}
-	if !result.JSON.Text.Valid() { // whisper.cpp reports errors with status 200
-		return "", t.client.reported(response.StatusCode, []byte(result.RawJSON()))
+	var result struct {
+		Text *string `json:"text"`
 	}
-	return strings.TrimSpace(result.Text), nil
+	if err := json.Unmarshal(body, &result); err != nil {
+		return "", t.client.Unreadable(err)
+	}
+	if result.Text == nil { // whisper.cpp reports errors with status 200
+		return "", t.client.Reported(response.StatusCode, body)
+	}
+	return strings.TrimSpace(*result.Text), nil
+}
+
+func (t *Transcriber) fill(form *multipart.Writer, pcm []int16, language string) error {
+	file, err := form.CreatePart(textproto.MIMEHeader{
+		"Content-Disposition": {multipart.FileContentDisposition("file", "speech.wav")},
+		"Content-Type":        {"audio/wav"},
+	})
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(audio.WAV(pcm, provider.TranscriberRate))
+	// The API takes ISO 639-1 codes, and detects the language when it is given none.
+	if code, _, _ := strings.Cut(language, "-"); len(code) == 2 {
+		err = errors.Join(err, form.WriteField("language", strings.ToLower(code)))
+	}
+	return errors.Join(err, form.WriteField("model", t.model), form.WriteField("response_format", "json"), form.Close())
 }
