@@ -124,5 +124,7 @@ func (c *Call) configureLeg() {
 	}
 	stream := c.session.Stream()
 	stream.Signalling = c.dialog.flow.remote.Addr()
+	stream.Remote = c.dialog.trunk.permittedMedia(stream.Remote, stream.Signalling)
+	stream.Control = c.dialog.trunk.permittedMedia(stream.Control, stream.Signalling)
 	c.leg.Configure(stream)
 }

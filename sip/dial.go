@@ -23,7 +23,7 @@ type Dialing struct {
 	FromUser string
 	// UserPhone marks the numbers with user=phone (RFC 3261 §19.1.6).
 	UserPhone bool
-	// Headers are added to the INVITE. Their names must pass CheckHeaderName, and control
+	// Headers are added to the INVITE. Their names must pass configs.CheckSentHeader, and control
 	// characters are dropped from their values.
 	Headers map[string]string
 	// RingTimeout bounds the wait for an answer, from the start. Zero means a minute.

@@ -6,33 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	sipgo "github.com/emiago/sipgo/sip"
+
+	"offhook/configs"
 )
 
 // maxCustomHeaders is the size in bytes of all the headers that may be added to an INVITE.
 const maxCustomHeaders = 8 << 10
-
-// headerName is a token (RFC 3261 §25.1). Single letters are compact forms of other headers.
-var headerName = regexp.MustCompile("^[A-Za-z0-9.!%*_+`'~-]{2,}$")
-
-// ownHeaders steer the transaction, the dialog or the session.
-var ownHeaders = strings.Fields(`accept allow authorization call-id contact cseq expires from max-forwards min-se
-	proxy-authorization proxy-require rack record-route replaces require route rseq session-expires supported to via`)
-
-// CheckHeaderName says why a header may not be added to the calls that we place, if it may not.
-func CheckHeaderName(name string) error {
-	switch lower := strings.ToLower(name); {
-	case !headerName.MatchString(name):
-		return fmt.Errorf("%q is not a SIP header name: use letters, digits and hyphens, as in X-Account", name)
-	case slices.Contains(ownHeaders, lower), strings.HasPrefix(lower, "content-"):
-		return fmt.Errorf("the %s header is set by the SIP stack: use a name of your own, such as X-Account", name)
-	}
-	return nil
-}
 
 // callerDialog makes what an INVITE's dialogs have in common before any response (RFC 3261 §8.1.1).
 func callerDialog(dialing Dialing) (*dialog, error) {
@@ -68,8 +51,8 @@ func (d Dialing) headers(from sipgo.Uri) ([]sipgo.Header, error) {
 	var headers []sipgo.Header
 	size := 0
 	for _, name := range slices.Sorted(maps.Keys(d.Headers)) {
-		if err := CheckHeaderName(name); err != nil {
-			return nil, err
+		if err := configs.CheckSentHeader(name); err != nil {
+			return nil, fmt.Errorf("the header %q %w", name, err)
 		}
 		size += len(name) + len(d.Headers[name]) + len(": \r\n")
 		headers = append(headers, sipgo.NewHeader(name, printable(d.Headers[name])))

@@ -25,3 +25,12 @@ func (r Route) permitted(hop sipgo.Uri) sipgo.Uri {
 	}
 	return sipgo.Uri{}
 }
+
+// permittedMedia returns the address that a peer's SDP names or, if the policy forbids it, that port
+// on the peer's own host, which is where a peer behind NAT is found.
+func (r Route) permittedMedia(named netip.AddrPort, peer netip.Addr) netip.AddrPort {
+	if ip := named.Addr(); r.Policy == nil || !ip.IsValid() || ip.IsUnspecified() || r.Policy.Check(ip) == nil {
+		return named
+	}
+	return netip.AddrPortFrom(peer, named.Port())
+}
