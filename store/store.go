@@ -23,7 +23,6 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
-	_ "modernc.org/sqlite" // the SQLite driver
 )
 
 //go:embed migrations/*.sql
@@ -106,11 +105,11 @@ func (s *Store) connect(ctx context.Context, options Options) (err error) {
 	}
 	// secure_delete overwrites what is erased. In WAL mode, NORMAL never corrupts the file.
 	file := url.URL{Scheme: "file", OmitHost: true, Path: filepath.Join(options.DataDir, "offhook.db"), RawQuery: "_pragma=busy_timeout(10000)"}
-	if s.write, err = sql.Open("sqlite", file.String()+"&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=secure_delete(ON)&_txlock=immediate"); err != nil {
+	if s.write, err = openSQLite(file.String()+"&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=secure_delete(ON)&_txlock=immediate"); err != nil {
 		return err
 	}
 	s.write.SetMaxOpenConns(1)
-	if s.read, err = sql.Open("sqlite", file.String()+"&_pragma=query_only(ON)"); err != nil {
+	if s.read, err = openSQLite(file.String()+"&_pragma=query_only(ON)"); err != nil {
 		return err
 	}
 	s.read.SetMaxOpenConns(4)
@@ -204,7 +203,7 @@ func (s *Store) Write(ctx context.Context, change Change) error {
 	defer tx.Rollback()
 	var runner writer = &gathered{Tx: tx}
 	if !s.postgres {
-		runner = prepared{tx, map[string]*sql.Stmt{}}
+		runner = direct{tx}
 	}
 	if err := change(ctx, Tx{Reader{runner}, tx, runner, s.postgres}); err != nil {
 		return err

@@ -44,7 +44,7 @@ func Start(ctx context.Context, s *store.Store, models *registry.Registry, clien
 	river.AddWorker(workers, river.WorkFunc(r.analyse))
 	r.river, err = river.NewClient(s.JobDriver(), &river.Config{
 		ID: s.Node, Workers: workers, Logger: slog.New(errorsOnly{log.Handler()}), RetryPolicy: backoff{},
-		Queues:            map[string]river.QueueConfig{webhookQueue: {MaxWorkers: 1000}, analysisQueue: {MaxWorkers: 200}},
+		Queues:            map[string]river.QueueConfig{webhookQueue: {MaxWorkers: 4000}, analysisQueue: {MaxWorkers: 200}},
 		FetchPollInterval: 250 * time.Millisecond, PollOnly: true, JobTimeout: 5 * time.Minute,
 		CompletedJobRetentionPeriod: time.Minute, // the outcome is kept with the delivery or the call
 	})

@@ -21,9 +21,9 @@ import (
 const (
 	deliveryAttempts = 20
 	deliveryTimeout  = 15 * time.Second
-	// One receiver gets this many requests at once, and may keep this many workers, so a dead one
-	// leaves the rest to the others.
-	perReceiver, waitingPerReceiver = 16, 64
+	// One receiver gets this many requests at once. Only so many more may wait for it, and only so
+	// long, so a dead one leaves the workers to the others.
+	perReceiver, waitingPerReceiver, longestWait = 16, 256, time.Second
 )
 
 type deliveryJob struct {
@@ -114,7 +114,9 @@ func (r *Runner) deliver(ctx context.Context, job *river.Job[deliveryJob]) error
 	if d.Status == record.DeliveryFailed || d.Status == record.DeliveryPending && d.Attempts == 1 {
 		r.log.Warn("a webhook was not delivered", "tenant", d.Tenant, "webhook", d.WebhookID, "result", result, "status", d.Status)
 	}
-	if err := r.store.Write(ctx, func(ctx context.Context, tx store.Tx) error { return tx.UpdateDelivery(ctx, d) }); err != nil {
+	// Through the queue, many deliveries share a transaction.
+	r.store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.UpdateDelivery(ctx, d) })
+	if err := r.store.Queue.Sync(ctx); err != nil {
 		return err
 	}
 	if d.Status == record.DeliveryPending {
@@ -156,7 +158,7 @@ type receiver struct {
 	turns   chan struct{}
 }
 
-// enter waits for a turn with a receiver, unless too many are waiting already.
+// enter waits for a turn with a receiver, unless too many are waiting already or it is slow to come.
 func (rs *receivers) enter(name string) (leave func(), admitted bool) {
 	rs.mu.Lock()
 	if rs.busy == nil {
@@ -174,13 +176,18 @@ func (rs *receivers) enter(name string) (leave func(), admitted bool) {
 	if !admitted {
 		return nil, false
 	}
-	r.turns <- struct{}{}
-	return func() {
-		<-r.turns
+	goAway := func() {
 		rs.mu.Lock()
 		defer rs.mu.Unlock()
 		if r.workers--; r.workers == 0 {
 			delete(rs.busy, name)
 		}
-	}, true
+	}
+	select {
+	case r.turns <- struct{}{}:
+		return func() { <-r.turns; goAway() }, true
+	case <-time.After(longestWait):
+		goAway()
+		return nil, false
+	}
 }
