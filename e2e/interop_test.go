@@ -4,15 +4,17 @@ package e2e
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
+	"offhook/configs"
 	"offhook/internal/audio"
 	"offhook/internal/bench/launch"
 	"offhook/internal/caller"
@@ -20,38 +22,16 @@ import (
 	"offhook/internal/record"
 )
 
+// account is the one that every challenge in these tests is for.
+var account = &configs.Credentials{Username: "200", Password: "sesame"}
+
 // A monologue is for a phone that cannot listen: it waits out the greeting, asks, and leaves time
 // for the reply.
 func monologue() []int16 {
 	return slices.Concat(silence(3*time.Second), fake.Phrase(askHours), silence(5*time.Second))
 }
 
-// Run writes files into a folder and runs a program there to its end.
-func (s *scene) Run(dir string, files map[string]string, program string, args ...string) {
-	s.Helper()
-	for name, content := range files {
-		s.Check(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-	}
-	s.patience = time.Minute
-	command := exec.CommandContext(s.Soon(), program, args...)
-	command.Dir = dir
-	out, err := command.CombinedOutput()
-	s.Cleanup(func() {
-		if s.Failed() {
-			s.Logf("%s printed:\n%s", program, out)
-		}
-	})
-	s.Check(err)
-}
-
-func (s *scene) wantMonologueAnswered() {
-	s.Helper()
-	call := s.Record(s.Find(func(call record.CallSummary) bool { return call.FromNumber == firstCaller }), ended)
-	s.Want(call.EndReason == record.UserHangup && slices.Equal(said(call, record.User), []string{askHours}) &&
-		slices.Equal(said(call, record.Assistant), []string{launch.Greeting, acknowledgement}), "the record is %+v", call)
-}
-
-// readWAV returns the samples of a 16-bit mono WAVE file at 8 kHz.
+// readWAV returns the samples of a 16-bit mono WAVE file.
 func (s *scene) readWAV(path string) []int16 {
 	s.Helper()
 	file, err := os.ReadFile(path)
@@ -61,54 +41,126 @@ func (s *scene) readWAV(path string) []int16 {
 	return audio.Linear(caller.Rate).Decode(nil, chunk[4:])
 }
 
-const baresipConfig = `
-sip_listen      %s
-net_interface   127.0.0.1
-rtp_ports       %d-%d
-audio_source    aufile,say.wav
-audio_player    aubridge,nowhere
-audio_alert     aubridge,nowhere
-snd_path        .
-module_path     /usr/lib/baresip/modules
-module          g711.so
-module          aufile.so
-module          aubridge.so
-module          sndfile.so
-module_app      account.so
-module_app      menu.so
-`
-
-func TestInteropBaresip(t *testing.T) {
-	s := newScene(t)
-	dir, ports := t.TempDir(), reservePorts(t)
-	// It hangs up when its file ends.
-	s.Run(dir, map[string]string{
-		"config":   fmt.Sprintf(baresipConfig, loopback(ports.Low), ports.Low+2, ports.High),
-		"accounts": fmt.Sprintf("<sip:%s@127.0.0.1>;regint=0\n", firstCaller),
-		"say.wav":  string(audio.WAV(monologue(), caller.Rate)),
-	}, "baresip", "-4", "-f", dir, "-t", "12", "-e", fmt.Sprintf("/dial sip:%s@%s", launch.Number, s.Node.SIP))
-	s.wantMonologueAnswered()
-
-	dumps, err := filepath.Glob(filepath.Join(dir, "*-dec.wav"))
-	s.Want(err == nil && len(dumps) == 1, "baresip's recordings are %q, %v", dumps, err)
-	var sound time.Duration
-	for packet := range slices.Chunk(s.readWAV(dumps[0]), len(silence(caller.PacketTime))) {
-		if slices.Max(packet) > 3000 {
-			sound += caller.PacketTime
-		}
-	}
-	want := spokenLength(launch.Greeting) + spokenLength(acknowledgement)
-	s.Want((sound-want).Abs() < want/4, "baresip heard %v of speech, want %v", sound, want)
+// A program is somebody else's, running in a folder of its own until it ends or the test does.
+type program struct {
+	s       *scene
+	dir     string
+	command *exec.Cmd
+	exited  chan struct{}
 }
 
-func TestInteropSIPp(t *testing.T) {
-	s := newScene(t)
-	scenario, err := os.ReadFile("testdata/sipp-call.xml")
+// Start writes files into a new folder and starts a program there.
+func (s *scene) Start(files map[string]string, name string, args ...string) *program {
+	s.Helper()
+	s.patience = 30 * time.Second
+	// The time limit is for a test binary that dies without cleaning up.
+	command := exec.Command("timeout", append([]string{"--foreground", "--kill-after=5", "180", name}, args...)...)
+	p := &program{s: s, dir: s.TempDir(), command: command, exited: make(chan struct{})}
+	for file, content := range files {
+		s.Check(os.WriteFile(filepath.Join(p.dir, file), []byte(content), 0o600))
+	}
+	output, err := os.Create(filepath.Join(p.dir, "output.log"))
 	s.Check(err)
-	port := reservePorts(t).Low
-	s.Run(t.TempDir(), map[string]string{"call.xml": string(scenario), "say.ulaw": string(audio.PCMU.Encode(nil, monologue()))},
-		"sipp", s.Node.SIP, "-sf", "call.xml", "-m", "1", "-nostdin", "-s", launch.Number, "-key", "caller", firstCaller,
-		"-d", strconv.Itoa(1000*len(monologue())/caller.Rate), "-bind_local",
-		"-i", "127.0.0.1", "-p", strconv.Itoa(port), "-ci", "127.0.0.1", "-cp", strconv.Itoa(port+1), "-mi", "127.0.0.1", "-mp", strconv.Itoa(port+2))
-	s.wantMonologueAnswered()
+	command.Dir, command.Stdout, command.Stderr = p.dir, output, output
+	s.Check(errors.Join(command.Start(), output.Close()))
+	go func() {
+		_ = command.Wait() // Wait reports the status
+		close(p.exited)
+	}()
+	s.Cleanup(func() {
+		if p.Stop(); s.Failed() {
+			s.Logf("%s printed:\n%s", name, p.Output())
+		}
+	})
+	return p
+}
+
+// Output returns all the program's logs.
+func (p *program) Output() string {
+	var all strings.Builder
+	paths, _ := filepath.Glob(filepath.Join(p.dir, "*.log"))
+	for _, path := range paths {
+		text, _ := os.ReadFile(path)
+		all.Write(text)
+	}
+	return all.String()
+}
+
+// Await waits for a condition, which must hold before the program ends.
+func (p *program) Await(what string, holds func() bool) {
+	p.s.Helper()
+	p.s.Eventually(what, func() bool {
+		select {
+		case <-p.exited:
+			p.s.Want(holds(), "the program ended before %s", what)
+		default:
+		}
+		return holds()
+	})
+}
+
+// AwaitOutput waits for the program to print a text.
+func (p *program) AwaitOutput(text string) {
+	p.s.Helper()
+	p.Await("it printed "+text, func() bool { return strings.Contains(p.Output(), text) })
+}
+
+// Wait waits for the program to end well.
+func (p *program) Wait() {
+	p.s.Helper()
+	select {
+	case <-p.exited:
+		p.s.Want(p.command.ProcessState.Success(), "the program ended with %v", p.command.ProcessState)
+	case <-p.s.Soon().Done():
+		p.s.Fatal("the program did not end")
+	}
+}
+
+// Stop asks the program to end, and waits until it has.
+func (p *program) Stop() {
+	_ = p.command.Process.Signal(syscall.SIGTERM) // it may have ended already
+	<-p.exited
+}
+
+// A tlsScene has a node that takes SIP over TLS too.
+type tlsScene struct {
+	*scene
+	Address     string
+	Certificate string // a file with the node's certificate and key; the node trusts a peer that has them
+}
+
+func newTLSScene(t *testing.T) tlsScene {
+	t.Helper()
+	file, _, err := launch.Certificate(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	address := loopback(reservePorts(t).Low)
+	return tlsScene{newSceneWith(t, []string{"--sip-tls", address, "--tls-cert", file, "--tls-key", file, "--tls-ca", file}), address, file}
+}
+
+// firstCallersID waits for a call from or to firstCaller, and returns its id.
+func (s *scene) firstCallersID() string {
+	s.Helper()
+	return s.Find(func(call record.CallSummary) bool {
+		return call.FromNumber == firstCaller || call.ToNumber == firstCaller
+	})
+}
+
+// wantMonologueAnswered returns the record of firstCaller's call, once they have hung up.
+func (s *scene) wantMonologueAnswered() record.Call {
+	s.Helper()
+	call := s.Record(s.firstCallersID(), ended)
+	s.Want(call.EndReason == record.UserHangup && slices.Equal(said(call, record.User), []string{askHours}) &&
+		slices.Equal(said(call, record.Assistant), []string{launch.Greeting, acknowledgement}), "the record is %+v", call)
+	return call
+}
+
+// hangUpOnceHeard ends firstCaller's call from our side, when the monologue has got through.
+func (s *scene) hangUpOnceHeard() {
+	s.Helper()
+	id := s.firstCallersID()
+	s.Record(id, func(call record.Call) bool { return slices.Contains(said(call, record.User), askHours) })
+	s.API("POST", "/v1/sip/calls/"+id+"/hangup", nil, nil)
+	s.wantEnd(id, record.APIHangup)
 }

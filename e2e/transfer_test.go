@@ -33,11 +33,16 @@ func transfersTo(destination, mode string) edit {
 // deskPhone returns the phone that gets all that the node dials, and has the model transfer on request.
 func (s *scene) deskPhone() phone {
 	desk := s.Phone(caller.Options{Number: deskNumber})
+	s.deskAt(desk.Addr())
+	return desk
+}
+
+// deskAt is deskPhone for a phone that is already at an address.
+func (s *scene) deskAt(address string) {
 	s.changeNumber(func(n *configs.Number) {
-		s.API("PUT", "/v1/trunks/"+n.TrunkID, configs.Trunk{AllowedAddresses: []string{"127.0.0.1"}, Address: desk.Addr()}, nil)
+		s.API("PUT", "/v1/trunks/"+n.TrunkID, configs.Trunk{AllowedAddresses: []string{"127.0.0.1"}, Address: address}, nil)
 	})
 	s.Script(replies{wantsPerson: {Say: puttingOn, Calls: []fake.Function{{Name: "transfer_to_desk", Arguments: `{"summary":"` + deskBriefing + `"}`}}}})
-	return desk
 }
 
 func (s *scene) changeNumber(change func(*configs.Number)) {
