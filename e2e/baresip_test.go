@@ -4,6 +4,9 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,11 +22,14 @@ import (
 	"offhook/media/resample"
 )
 
-// Opus is set to keep the waveform, by which the fake recogniser knows a phrase.
+// Opus is set to keep the waveform, by which the fake recogniser knows a phrase. Nothing answers at
+// the DNS server's address, which is there to keep baresip from using the machine's.
 const baresipConfig = `
-sip_listen        %s
+sip_listen        %[1]s
+http_listen       %[2]s
+dns_server        %[2]s
 net_interface     127.0.0.1
-rtp_ports         %d-%d
+rtp_ports         %[3]d-%[4]d
 audio_source      aufile,say.wav
 audio_player      aubridge,nowhere
 audio_alert       aubridge,nowhere
@@ -40,6 +46,7 @@ module            srtp.so
 module            aufile.so
 module            aubridge.so
 module            sndfile.so
+module            httpd.so
 module_app        account.so
 module_app        menu.so
 `
@@ -57,8 +64,9 @@ type softphone struct {
 
 type baresip struct {
 	*program
-	Addr string
-	rate int
+	Addr    string
+	control string
+	rate    int
 }
 
 // Baresip starts a softphone and waits until it is ready.
@@ -69,14 +77,24 @@ func (s *scene) Baresip(phone softphone) baresip {
 	if phone.Dial != "" {
 		args = append(args, "-e", "/dial "+phone.Dial)
 	}
-	b := baresip{Addr: loopback(ports.Low), rate: rate}
+	b := baresip{Addr: loopback(ports.Low), control: loopback(ports.Low + 2), rate: rate}
 	b.program = s.Start(map[string]string{
-		"config":   fmt.Sprintf(baresipConfig, b.Addr, ports.Low+2, ports.High),
+		"config":   fmt.Sprintf(baresipConfig, b.Addr, b.control, ports.Low+4, ports.High),
 		"accounts": fmt.Sprintf("%s;regint=0;answermode=auto;audio_codecs=%s/%d/1\n", phone.Account, phone.Codec, rate),
 		"say.wav":  string(audio.WAV(resample.New(caller.Rate, rate).Process(nil, phone.Say), rate)),
 	}, "baresip", args...)
 	b.AwaitOutput("baresip is ready")
 	return b
+}
+
+// Type gives baresip a command of its menu.
+func (b baresip) Type(command string) {
+	b.s.Helper()
+	request, err := http.NewRequestWithContext(b.s.Soon(), "GET", "http://"+b.control+"/raw/?"+url.PathEscape(command), nil)
+	b.s.Check(err)
+	response, err := http.DefaultClient.Do(request)
+	b.s.Check(err)
+	b.s.Check(response.Body.Close())
 }
 
 // wantHeard stops the phone, and checks that its one call brought it about so much speech.
@@ -125,6 +143,23 @@ func TestInteropBaresipOverTLSWithSRTP(t *testing.T) {
 	s.Want(strings.Contains(messages, "SIP/2.0/TLS") && !strings.Contains(messages, "RTP/AVP"), "the messages are %s", messages)
 	phone.AwaitOutput("SRTP is Enabled")
 	phone.wantHeard(spokenLength(launch.Greeting) + spokenLength(acknowledgement))
+}
+
+func TestInteropBaresipHoldsASecureCall(t *testing.T) {
+	s := newScene(t)
+	phone := s.Baresip(softphone{Account: "<sip:" + firstCaller + "@127.0.0.1>;mediaenc=srtp-mand", Codec: "PCMU", Say: silence(time.Minute), Dial: agentAt(s.Node.SIP)})
+	id := s.firstCallersID()
+	s.Record(id, func(call record.Call) bool { return len(said(call, record.Assistant)) == 1 })
+	for i, command := range []string{"/hold", "/resume"} {
+		phone.Type(command)
+		phone.Await("the node has answered "+command, func() bool { return strings.Count(phone.Output(), "\nACK sip:") == i+2 })
+	}
+	s.API("POST", "/v1/sip/calls/"+id+"/dtmf", map[string]string{"digits": "7"}, nil)
+	phone.AwaitOutput("received event: '7'")
+	s.Check(os.WriteFile(filepath.Join(phone.dir, "ask.wav"), audio.WAV(monologue(), caller.Rate), 0o600))
+	phone.Type("/ausrc aufile,ask.wav")
+	quality := s.wantMonologueAnswered().Quality
+	s.Want(quality.RemoteLossPercent != nil && *quality.RemoteLossPercent == 0, "baresip's secure RTCP left the quality at %+v", quality)
 }
 
 // What the two people say to each other after a transfer.

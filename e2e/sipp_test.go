@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -37,12 +38,6 @@ func TestInteropSIPpCalls(t *testing.T) {
 			requests("INVITE", 4, timer, offer), mayGet(100), gets("200", has(granted), has("m=audio")), requests("ACK", 4),
 			saysMonologue(), hangsUp(5),
 		}},
-		"PRACK": {ringsUntilPrack, []step{
-			invites(1, "Require: 100rel", offer), gets("180", has("Require: 100rel"), keeps("RSeq")),
-			requests("PRACK", 2, "RAck:[$RSeq] 1 INVITE"), gets("200", has("CSeq: 2 PRACK")),
-			gets("200", has("CSeq: 1 INVITE")), requests("ACK", 1),
-			saysMonologue(), hangsUp(3),
-		}},
 		"digest": {func(s *scene) { s.API("PUT", trunkPath, configs.Trunk{InboundAuth: account}, nil) }, []step{
 			invites(1, offer), gets("401"), acksRefusal(1),
 			invites(2, "[authentication]", offer), gets("200"), requests("ACK", 2),
@@ -60,15 +55,26 @@ func TestInteropSIPpCalls(t *testing.T) {
 	}
 }
 
-// ringsUntilPrack sets an admission hook, which makes the node ring, and which takes long enough
-// over its answer for a PRACK to come first.
-func ringsUntilPrack(s *scene) {
+func TestInteropSIPpAcknowledgesOurRinging(t *testing.T) {
+	s := newScene(t)
+	// The node rings for as long as an admission hook takes.
+	ringing, answer := context.WithCancel(t.Context())
 	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		time.Sleep(time.Second)
+		<-ringing.Done()
 		_, _ = io.WriteString(w, "{}")
 	}))
-	s.Cleanup(hook.Close)
+	t.Cleanup(hook.Close)
+	defer answer()
 	s.API("PUT", "/v1/sip/admission-url", configs.Admission{URL: hook.URL}, nil)
+	sipp := s.SIPpCalls(launch.Number, s.Node.SIP,
+		invites(1, "Require: 100rel", sdp(1, "sendrecv")), gets("180", has("Require: 100rel"), keeps("RSeq")),
+		requests("PRACK", 2, "RAck:[$RSeq] 1 INVITE"), gets("200", has("CSeq: 2 PRACK")),
+		gets("200", has("CSeq: 1 INVITE")), requests("ACK", 1),
+		saysMonologue(), hangsUp(3))
+	sipp.AwaitOutput("SIP/2.0 200")
+	answer()
+	sipp.Wait()
+	s.wantMonologueAnswered()
 }
 
 func TestInteropSIPpAnswers(t *testing.T) {

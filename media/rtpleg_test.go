@@ -132,6 +132,19 @@ func TestEchoIsSilencedButSpeechOverItIsWhole(t *testing.T) {
 	}
 }
 
+func TestAHoldHasALongerTimeout(t *testing.T) {
+	h := newHarness(t)
+	h.reconfigure(func(s *Stream) { s.Send = false })
+	h.pass(holdTimeout - time.Second)
+	if h.Err() != nil {
+		t.Fatalf("error %v before the limit", h.Err())
+	}
+	h.pass(2 * time.Second)
+	if !errors.Is(h.Err(), ErrMediaTimeout) {
+		t.Errorf("error %v", h.Err())
+	}
+}
+
 func TestTimeout(t *testing.T) {
 	h := newHarness(t)
 	h.pass(mediaTimeout - time.Second)
