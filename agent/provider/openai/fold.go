@@ -5,16 +5,14 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
+	"offhook/agent/provider/chat"
 	"offhook/internal/record"
 )
 
-// What stands in for a turn that a strict server demands and the conversation does not have.
-const (
-	opening = "[The conversation begins.]"
-	goOn    = "[Continue.]"
-	noReply = "…"
-)
+// noReply stands between a tool's result and a caller who spoke before the agent did.
+const noReply = "…"
 
 // errOrder marks a refusal that folding may mend.
 var errOrder = errors.New("the order of the messages was not accepted")
@@ -35,31 +33,24 @@ func isStrict(baseURL string) bool {
 }
 
 // fold returns a history in the one shape that every server takes: a single system message, then
-// turns that begin with the user and end with the user or a tool. A late system message stays in
-// its place, as a note in the user's turn, because it may speak of what is above it and because
-// moving it would change the cached prefix.
+// turns that alternate.
 func fold(history []record.Message) []record.Message {
-	folded := make([]record.Message, 0, len(history)+2)
+	system, turns := chat.Frame(history)
+	folded := make([]record.Message, 0, len(turns)+1)
+	if len(system) > 0 {
+		folded = append(folded, record.Message{Role: record.System, Text: strings.Join(system, "\n\n")})
+	}
 	last := record.System
-	add := func(m record.Message) { folded, last = append(folded, m), m.Role }
-	for _, m := range history {
-		if m.Role == record.System && last != record.System {
-			m = record.Message{Role: record.User, Text: "[Note from the system, not from the caller: " + m.Text + "]"}
-		}
+	for _, m := range turns {
 		switch {
-		case m.Role == last && len(folded) > 0 && m.Role != record.Tool:
+		case m.Role == last && m.Role != record.Tool:
 			previous := &folded[len(folded)-1]
 			previous.Text, previous.ToolCalls = previous.Text+"\n\n"+m.Text, m.ToolCalls
 			continue
-		case m.Role == record.Assistant && last == record.System:
-			add(record.Message{Role: record.User, Text: opening})
 		case m.Role == record.User && last == record.Tool:
-			add(record.Message{Role: record.Assistant, Text: noReply})
+			folded = append(folded, record.Message{Role: record.Assistant, Text: noReply})
 		}
-		add(m)
-	}
-	if last == record.System || last == record.Assistant {
-		add(record.Message{Role: record.User, Text: goOn})
+		folded, last = append(folded, m), m.Role
 	}
 	return folded
 }

@@ -5,30 +5,41 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync/atomic"
 
+	"github.com/tidwall/gjson"
+
 	"offhook/agent/provider"
+	"offhook/agent/provider/chat"
 	"offhook/agent/provider/httpapi"
+	"offhook/internal/record"
 )
 
 const defaultModel = "gpt-5.4-mini"
 
 // A Model writes replies with streaming chat completions.
 type Model struct {
-	client *httpapi.Client
-	model  string
-	strict atomic.Bool // the server takes only folded histories
+	client  *httpapi.Client
+	model   string
+	efforts chat.Efforts[effort]
+	strict  atomic.Bool // the server takes only folded histories
+	signs   atomic.Bool // the server wants its thought signatures back; others refuse the field
 }
 
 // NewModel returns the chat model that the settings name.
 func NewModel(settings provider.Settings) *Model {
 	m := &Model{client: newClient("model", settings), model: cmp.Or(settings.Model, defaultModel)}
 	m.client.Explain = m.explain
-	m.strict.Store(isStrict(settings.BaseURL))
+	m.efforts.Settings = effortsOf(m.model)
+	gemini := strings.Contains(m.model, "gemini")
+	m.strict.Store(gemini || isStrict(settings.BaseURL))
+	m.signs.Store(gemini)
 	return m
 }
 
-// Generate implements provider.Model.
+// Generate implements provider.Model. It asks again only in a shape that a refusal called for.
 func (m *Model) Generate(ctx context.Context, request provider.Request, emit func(provider.Delta)) (provider.Completion, error) {
 	if !m.strict.Load() {
 		began := false
@@ -46,19 +57,30 @@ func (m *Model) Generate(ctx context.Context, request provider.Request, emit fun
 }
 
 func (m *Model) complete(ctx context.Context, request provider.Request, emit func(provider.Delta)) (provider.Completion, error) {
-	r := reply{client: m.client, emit: emit}
-	err := m.client.Stream(ctx, "chat/completions", newChatRequest(m.model, request), r.read)
-	if err == nil {
-		r.completion.ToolCalls = r.calls.finished()
+	body, r := newChatRequest(m.model, request, m.signs.Load()), reply{client: m.client, emit: emit}
+	err := m.efforts.Try(func(e effort) error {
+		body.effort = e
+		return m.client.Stream(ctx, "chat/completions", body, r.read)
+	})
+	if err != nil {
+		return r.completion, err
 	}
-	return r.completion, err
+	r.completion.ToolCalls = r.calls.finished()
+	if slices.ContainsFunc(r.completion.ToolCalls, func(call record.ToolCall) bool { return call.Signature != "" }) {
+		m.signs.Store(true) // Gemini under another name
+	}
+	return r.completion, nil
 }
 
 func (m *Model) explain(failure httpapi.Failure) error {
-	if badOrder.MatchString(failure.Said) {
-		return fmt.Errorf("%s %w the request, because %w (%s); check the model's chat template", m.client.Name, provider.ErrRefused, errOrder, m.client.Quote(failure.Said))
+	c := m.client
+	switch {
+	case gjson.GetBytes(failure.Body, "error.code").Str == "tool_use_failed": // Groq's 400, though another try may work
+		return c.Failed("wrote a tool call that cannot be read (" + c.Quote(failure.Said) + ")")
+	case badOrder.MatchString(failure.Said):
+		return fmt.Errorf("%s %w the request, because %w (%s); check the model's chat template", c.Name, provider.ErrRefused, errOrder, c.Quote(failure.Said))
 	}
-	return m.client.TooLong(failure)
+	return cmp.Or(c.TooLong(failure), chat.RefusedEffort(c.Service, failure))
 }
 
 // Warm implements provider.Model. It returns once the connection is ready.

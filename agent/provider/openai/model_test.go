@@ -97,7 +97,7 @@ func TestRequestOnTheWire(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "from-environment")
 	t.Setenv("OPENAI_ORG_ID", "from-environment")
 	const want = `{"model":"m","messages":[{"role":"system","content":"A"},{"role":"system","content":"B"},{"role":"user","content":"C D"},` +
-		`{"role":"assistant","content":null,"tool_calls":[{"id":"1","type":"function","function":{"name":"f","arguments":"{}"},"extra_content":{"google":{"thought_signature":"s"}}}]},` +
+		`{"role":"assistant","content":null,"tool_calls":[{"id":"1","type":"function","function":{"name":"f","arguments":"{}"}}]},` +
 		`{"role":"tool","content":"","tool_call_id":"1"},{"role":"system","content":"E"}],` +
 		`"tools":[{"type":"function","function":{"name":"f","parameters":{"type":"object"}}}],"stream":true,"stream_options":{"include_usage":true},` +
 		`"response_format":{"type":"json_schema","json_schema":{"name":"reply","strict":true,"schema":{"type":"object"}}}}`

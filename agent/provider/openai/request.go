@@ -1,13 +1,17 @@
 package openai
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 
 	"offhook/agent/provider"
+	"offhook/agent/provider/chat"
 	"offhook/internal/record"
 )
 
-const noArguments = "{}"
+// unsigned is the thought signature that Gemini takes for a call that it did not make.
+const unsigned = "skip_thought_signature_validator"
 
 type chatRequest struct {
 	Model         string    `json:"model"`
@@ -18,6 +22,7 @@ type chatRequest struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
 	ResponseFormat *responseFormat `json:"response_format,omitempty"`
+	effort
 }
 
 type message struct {
@@ -63,34 +68,36 @@ type jsonSchema struct {
 	Schema json.RawMessage `json:"schema"`
 }
 
-func newChatRequest(model string, request provider.Request) chatRequest {
-	chat := chatRequest{Model: model, Messages: messages(request.Messages), Stream: true}
-	chat.StreamOptions.IncludeUsage = true
+func newChatRequest(model string, request provider.Request, signed bool) chatRequest {
+	body := chatRequest{Model: model, Messages: messages(request.Messages, signed), Stream: true}
+	body.StreamOptions.IncludeUsage = true
 	for _, spec := range request.Tools {
 		t := tool{Type: "function"}
 		t.Function.Name, t.Function.Description, t.Function.Parameters = spec.Name, spec.Description, spec.Parameters
-		chat.Tools = append(chat.Tools, t)
+		body.Tools = append(body.Tools, t)
 	}
 	if len(request.Schema) > 0 {
-		chat.ResponseFormat = &responseFormat{"json_schema", jsonSchema{Name: "reply", Strict: true, Schema: request.Schema}}
+		body.ResponseFormat = &responseFormat{"json_schema", jsonSchema{Name: "reply", Strict: true, Schema: request.Schema}}
 	}
-	return chat
+	return body
 }
 
 // messages joins neighbouring texts of one speaker, since some chat templates demand alternation.
-func messages(history []record.Message) []message {
+func messages(history []record.Message, signed bool) []message {
+	history = slices.DeleteFunc(slices.Clone(history), chat.Blank)
+	// llama.cpp and Ollama would go on with the assistant's last sentence instead of writing a new one.
+	if n := len(history); n > 0 && history[n-1].Role == record.Assistant {
+		history = append(history, record.Message{Role: record.User, Text: chat.GoOn})
+	}
 	list := make([]message, 0, len(history))
 	for i, m := range history {
 		if i > 0 && isPlain(m) && isPlain(history[i-1]) && m.Role == history[i-1].Role {
 			*list[len(list)-1].Content += " " + m.Text
 			continue
 		}
-		next := message{Role: m.Role, ToolCallID: m.ToolCallID}
+		next := message{Role: m.Role, ToolCallID: m.ToolCallID, ToolCalls: replayed(m.ToolCalls, signed)}
 		if m.Text != "" || len(m.ToolCalls) == 0 {
 			next.Content = &m.Text
-		}
-		for _, call := range m.ToolCalls {
-			next.ToolCalls = append(next.ToolCalls, replayed(call))
 		}
 		list = append(list, next)
 	}
@@ -101,13 +108,17 @@ func isPlain(m record.Message) bool {
 	return (m.Role == record.User || m.Role == record.Assistant) && len(m.ToolCalls) == 0
 }
 
-func replayed(call record.ToolCall) toolCall {
-	wire := toolCall{ID: call.ID, Type: "function"}
-	wire.Function.Name, wire.Function.Arguments = call.Name, call.Arguments
-	wire.Extra.Google.Signature = call.Signature
-	// Servers that parse old arguments would refuse every later request of the call.
-	if !json.Valid([]byte(call.Arguments)) {
-		wire.Function.Arguments = noArguments
+func replayed(calls []record.ToolCall, signed bool) []toolCall {
+	wire := make([]toolCall, len(calls))
+	for i, call := range calls {
+		wire[i].ID, wire[i].Type = call.ID, "function"
+		wire[i].Function.Name, wire[i].Function.Arguments = call.Name, chat.Arguments(call)
+		if i == 0 { // of calls made together, Gemini signs only the first
+			call.Signature = cmp.Or(call.Signature, unsigned)
+		}
+		if signed {
+			wire[i].Extra.Google.Signature = call.Signature
+		}
 	}
 	return wire
 }

@@ -2,11 +2,11 @@ package openai
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"slices"
 	"strings"
 
+	"offhook/agent/provider/chat"
 	"offhook/internal/record"
 )
 
@@ -47,18 +47,8 @@ func differ(a, b string) bool { return a != "" && b != "" && a != b }
 func (t toolCalls) finished() []record.ToolCall {
 	var calls []record.ToolCall
 	for _, call := range t {
-		if call.Function.Name == "" {
-			continue
-		}
-		id := call.ID
-		if id == "" || slices.ContainsFunc(calls, func(earlier record.ToolCall) bool { return earlier.ID == id }) {
-			id = "call_" + rand.Text()
-		}
-		calls = append(calls, record.ToolCall{
-			ID:        id,
-			Name:      call.Function.Name,
-			Arguments: cmp.Or(strings.TrimSpace(call.Function.Arguments), noArguments),
-			Signature: call.Extra.Google.Signature,
+		calls = chat.AppendCall(calls, record.ToolCall{
+			ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments, Signature: call.Extra.Google.Signature,
 		})
 	}
 	return calls
