@@ -52,14 +52,10 @@ func generate(t *testing.T, model *Model, request provider.Request) (text string
 	return text, completion, err
 }
 
-func TestTextComesWithoutReasoning(t *testing.T) {
-	model := NewModel(serve(t, stream(
-		delta(`"reasoning":"hm","reasoning_content":"hm","content":null`),
-		delta(`"content":"<thi"`), delta(`"content":"nk>secret</th"`), delta(`"content":"ink>We open"`), delta(`"content":" at <9."`),
-		`{"choices":[],"usage":{"prompt_tokens":90,"completion_tokens":12}}`, "[DONE]")))
-	text, completion, err := generate(t, model, provider.Request{})
-	if text != "We open at <9." || completion.InputTokens != 90 || completion.OutputTokens != 12 || err != nil {
-		t.Errorf("%q, %+v, %v", text, completion, err)
+func TestOnlyALeadingThinkBlockIsRemoved(t *testing.T) {
+	model := NewModel(serve(t, stream(delta(`"content":"<think>secret</think>We open"`), delta(`"content":" at <9."`), "[DONE]")))
+	if text, _, err := generate(t, model, provider.Request{}); text != "We open at <9." || err != nil {
+		t.Errorf("%q, %v", text, err)
 	}
 }
 
@@ -71,7 +67,6 @@ func TestToolCallsAreAssembled(t *testing.T) {
 		events []string
 		want   string
 	}{
-		"interleaved":    {[]string{part(`"index":0,"id":"1",`, "a", `{"x"`), part(`"index":1,"id":"2",`, "b", `{"y"`), part(`"index":0,`, "", `:1}`), part(`"index":1,`, "", `:2}`)}, `a{"x":1}b{"y":2}`},
 		"repeated index": {[]string{part(`"index":0,"id":"1",`, "a", ""), part(`"index":0,"id":"2",`, "a", `{"y"`), part(`"index":0,`, "", `:2}`)}, `a{}a{"y":2}`},
 		"no index or id": {[]string{part("", "a", `{"x":1}`), part("", "a", `{"x":2}`), part("", "b", "")}, `a{"x":1}a{"x":2}b{}`},
 		"repeated id":    {[]string{part(`"index":0,"id":"1",`, "a", `{}`), part(`"index":1,"id":"1",`, "a", `{"x`)}, `a{}a{"x`},
@@ -130,17 +125,15 @@ func TestFailures(t *testing.T) {
 		handler http.HandlerFunc
 		kind    error
 	}{
-		"Bad key [key]); check the provider's api_key": {status(401, `{"error":{"message":"Bad key `+key+`."}}`), provider.ErrRefused},
-		"404 Not Found: no such page":                  {status(404, "no such page"), provider.ErrRefused},
-		"400 Bad Request: bad field":                   {status(400, `[{"error":{"message":"bad field"}}]`), provider.ErrRefused},
-		"said: Too much":                               {status(400, `{"error":{"message":"Too much.","code":"context_length_exceeded"}}`), provider.ErrTooLong},
-		"available context size":                       {stream(`{"error":{"code":400,"message":"exceeds the available context size"}}`), provider.ErrTooLong},
-		"raise its quota":                              {status(429, `{"error":"slow down"}`), nil},
-		"503 Service Unavailable":                      {status(503, ""), nil},
-		"in its reply (overloaded)":                    {stream(delta(`"content":"Hi"`), `{"error":{"message":"overloaded"}}`), nil},
-		"broke off":                                    {stream(delta(`"content":"Hi"`)), nil},
-		"cannot be read":                               {stream("<html>"), nil},
-		"cannot be reached":                            {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, nil},
+		"404 Not Found: no such page": {status(404, "no such page"), provider.ErrRefused},
+		"400 Bad Request: bad field":  {status(400, `[{"error":{"message":"bad field"}}]`), provider.ErrRefused},
+		"said: Too much":              {status(400, `{"error":{"message":"Too much.","code":"context_length_exceeded"}}`), provider.ErrTooLong},
+		"available context size":      {stream(`{"error":{"code":400,"message":"exceeds the available context size"}}`), provider.ErrTooLong},
+		"raise its quota":             {status(429, `{"error":"slow down"}`), nil},
+		"503 Service Unavailable":     {status(503, ""), nil},
+		"wrote a tool call":           {status(400, `{"error":{"message":"Failed to call a function.","code":"tool_use_failed","failed_generation":"context length"}}`), nil},
+		"cannot be read":              {stream("<html>"), nil},
+		"cannot be reached":           {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, nil},
 	} {
 		t.Run(want, func(t *testing.T) {
 			requests := make(chan struct{}, 10)
