@@ -18,21 +18,23 @@ const (
 
 // The types of provider.
 const (
-	Deepgram = "deepgram"
-	OpenAI   = "openai"
-	Local    = "local"
+	Anthropic = "anthropic"
+	Deepgram  = "deepgram"
+	OpenAI    = "openai"
+	Local     = "local"
 )
 
 var stages = map[string][]Stage{
-	Deepgram: {STT, TTS},
-	OpenAI:   {STT, LLM, TTS},
-	Local:    {STT, LLM, TTS},
+	Anthropic: {LLM},
+	Deepgram:  {STT, TTS},
+	OpenAI:    {STT, LLM, TTS},
+	Local:     {STT, LLM, TTS},
 }
 
 // A Provider is an account with a speech or model service.
 type Provider struct {
 	Meta
-	Type    string `json:"type" enum:"deepgram,openai,local" doc:"openai covers every compatible server."`
+	Type    string `json:"type" enum:"anthropic,deepgram,openai,local" doc:"openai covers every compatible server."`
 	APIKey  string `json:"api_key,omitempty" writeOnly:"true"`
 	BaseURL string `json:"base_url,omitempty" doc:"For openai it ends in /v1; for the others it is the origin."`
 }

@@ -1,0 +1,2 @@
+// Package providertest holds the contracts that every adapter of a kind must keep.
+package providertest
