@@ -18,23 +18,29 @@ const (
 
 // The types of provider.
 const (
-	Anthropic = "anthropic"
-	Deepgram  = "deepgram"
-	OpenAI    = "openai"
-	Local     = "local"
+	Anthropic  = "anthropic"
+	Deepgram   = "deepgram"
+	OpenAI     = "openai"
+	AssemblyAI = "assemblyai"
+	Cartesia   = "cartesia"
+	ElevenLabs = "elevenlabs"
+	Local      = "local"
 )
 
 var stages = map[string][]Stage{
-	Anthropic: {LLM},
-	Deepgram:  {STT, TTS},
-	OpenAI:    {STT, LLM, TTS},
-	Local:     {STT, LLM, TTS},
+	Anthropic:  {LLM},
+	Deepgram:   {STT, TTS},
+	OpenAI:     {STT, LLM, TTS},
+	AssemblyAI: {STT},
+	Cartesia:   {TTS},
+	ElevenLabs: {TTS},
+	Local:      {STT, LLM, TTS},
 }
 
 // A Provider is an account with a speech or model service.
 type Provider struct {
 	Meta
-	Type    string `json:"type" enum:"anthropic,deepgram,openai,local" doc:"openai covers every compatible server."`
+	Type    string `json:"type" enum:"anthropic,deepgram,openai,assemblyai,cartesia,elevenlabs,local" doc:"openai covers every compatible server."`
 	APIKey  string `json:"api_key,omitempty" writeOnly:"true"`
 	BaseURL string `json:"base_url,omitempty" doc:"For openai it ends in /v1; for the others it is the origin."`
 }
@@ -47,6 +53,9 @@ func (v *Provider) Secrets() map[string]*string { return map[string]*string{"api
 
 // Does reports whether the provider can do a stage.
 func (v *Provider) Does(stage Stage) bool { return slices.Contains(stages[v.Type], stage) }
+
+// needsVoice reports whether the provider has no voice that every account can use.
+func (v *Provider) needsVoice() bool { return v.Type == Cartesia || v.Type == ElevenLabs }
 
 // Check implements Resource.
 func (v *Provider) Check() (p Problems) {

@@ -22,6 +22,8 @@ func (c *AgentConfig) Publishable(provider func(id string) *Provider) (p Problem
 	for _, use := range c.Uses() {
 		if v := provider(use.Provider); v != nil && !v.Does(use.Stage) {
 			p.Add(use.Field+".provider", "%s is of type %s, which cannot do %s", use.Provider, v.Type, use.Stage)
+		} else if v != nil && v.needsVoice() && use.Voice == "" {
+			p.Add(use.Field+".voice", "is missing; %s has no default voice, so give the id of one from your account's voice library", v.Type)
 		}
 	}
 	if c.Conversation.Context == Summary && !(*c.Analysis.Enabled && *c.Analysis.Summary) {

@@ -51,6 +51,21 @@ func (s Service) Failed(did string) error {
 	return fmt.Errorf("%s %s; if this goes on, check the provider's status and the network", s.Name, did)
 }
 
+// Reported is the error for one that the provider sent inside a stream.
+func (s Service) Reported(said string) error {
+	return s.Failed("reported an error (" + s.Quote(said) + ")")
+}
+
+// Mute is the error for a recogniser that keeps its connection but has stopped recognising.
+func (s Service) Mute() error {
+	return s.Failed(fmt.Sprintf("sent no result within %v of speech", MuteTimeout))
+}
+
+// Unreadable is the error for a message of a known kind that does not decode.
+func (s Service) Unreadable(err error) error {
+	return s.Failed("sent a result that cannot be read (" + s.Quote(err.Error()) + ")")
+}
+
 // Quote makes a provider's words fit for an error: one short line, without the key.
 func (s Service) Quote(said string) string {
 	if s.Key != "" {

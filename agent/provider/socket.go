@@ -34,6 +34,8 @@ type Endpoint struct {
 	ErrorHeader string
 	// KeepAlive, if set, is sent while nothing else is. Farewell, if set, is sent on closing.
 	KeepAlive, Farewell string
+	// Closed, if set, may give a better error for a close than its code and reason.
+	Closed func(code int, reason string) error
 }
 
 // A Frame is one WebSocket message.
@@ -84,6 +86,9 @@ func (e Endpoint) Dial(ctx context.Context) (*Socket, error) {
 	go s.watch()
 	return s, nil
 }
+
+// Service words the failures of the provider at the other end.
+func (s *Socket) Service() Service { return s.endpoint.Service }
 
 // Frames delivers what the provider sends. It is closed after the socket has ended.
 func (s *Socket) Frames() <-chan Frame { return s.frames }
@@ -148,6 +153,12 @@ func (s *Socket) read() {
 
 func (s *Socket) lost(err error) {
 	if closed, ok := errors.AsType[websocket.CloseError](err); ok {
+		if s.endpoint.Closed != nil {
+			if known := s.endpoint.Closed(int(closed.Code), closed.Reason); known != nil {
+				s.end(known)
+				return
+			}
+		}
 		reason := strings.TrimSpace(fmt.Sprintf("code %d %s", int(closed.Code), s.endpoint.Quote(closed.Reason)))
 		s.end(s.endpoint.Failed("closed the connection (" + reason + ")"))
 		return

@@ -1,6 +1,15 @@
 package provider
 
-import "unicode"
+import (
+	"strings"
+	"unicode"
+)
+
+// BaseLanguage returns the language of a BCP 47 tag without its region or script.
+func BaseLanguage(tag string) string {
+	base, _, _ := strings.Cut(tag, "-")
+	return strings.ToLower(base)
+}
 
 // SplitText cuts text into pieces of at most limit characters, after a space where there is one.
 // Joined, the pieces are the text.

@@ -107,11 +107,11 @@ func TestUtterancesSettleTheWholeTurn(t *testing.T) {
 		c.send(1, 0) // the caller goes on before the text is ready
 		c.speak(2)
 		c.send(100, 0)
-		c.expect(t, Transcript{"5.0", Settled, 607 * batch})
+		c.expect(t, Transcript{Text: "5.0", State: Settled, Through: 607 * batch})
 		c.Cue(TurnTaken)
 		c.speak(4)
 		c.send(5, 0)
-		c.expect(t, Transcript{"4.0", Settled, 711 * batch})
+		c.expect(t, Transcript{Text: "4.0", State: Settled, Through: 711 * batch})
 		if transcriber.longest > 2*TranscriberRate {
 			t.Errorf("kept silence: %d samples", transcriber.longest)
 		}
@@ -124,13 +124,13 @@ func TestUtterancesPreviewOnceAndKeepSpeechThatGoesOn(t *testing.T) {
 		c.send(10, 0)
 		c.speak(50)
 		c.send(10, 0)
-		c.expect(t, Transcript{"11.0", Partial, 21 * batch}, Transcript{"50.0", Settled, 61 * batch})
+		c.expect(t, Transcript{Text: "11.0", State: Partial, Through: 21 * batch}, Transcript{Text: "50.0", State: Settled, Through: 61 * batch})
 		c.Cue(Speaking)
 		c.send(3, 1000)
 		c.Cue(TurnTaken)
 		c.Cue(Paused)
 		c.send(3, 0)
-		c.expect(t, Transcript{"3.0", Settled, 74 * batch})
+		c.expect(t, Transcript{Text: "3.0", State: Settled, Through: 74 * batch})
 	})
 }
 

@@ -1,12 +1,10 @@
-// Package deepgram adapts Deepgram's streaming recogniser (listen v1) and its Aura voices.
+// Package deepgram adapts Deepgram's streaming recognisers (listen v1 and Flux) and its Aura voices.
 package deepgram
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 
 	"offhook/agent/provider"
 	"offhook/internal/audio"
@@ -16,7 +14,7 @@ const defaultBaseURL = "https://api.deepgram.com"
 
 var encodings = [...]string{audio.Linear16: "linear16", audio.Mulaw: "mulaw", audio.Alaw: "alaw"}
 
-// A control is a message to either API.
+// A control is a message to any of the APIs.
 type control struct {
 	Type string `json:"type"`
 	Text string `json:"text,omitempty"`
@@ -28,7 +26,7 @@ func endpoint(name, path string, settings provider.Settings, format audio.Format
 	query.Set("sample_rate", strconv.Itoa(format.Rate))
 	return provider.Endpoint{
 		Service:     provider.Service{Name: name, Key: settings.APIKey},
-		URL:         strings.TrimRight(cmp.Or(settings.BaseURL, defaultBaseURL), "/") + path + "?" + query.Encode(),
+		URL:         settings.URL(defaultBaseURL, path, query),
 		Header:      http.Header{"Authorization": {"Token " + settings.APIKey}},
 		Client:      settings.Client,
 		ErrorHeader: "dg-error",

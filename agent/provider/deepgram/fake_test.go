@@ -1,228 +1,150 @@
 package deepgram
 
 import (
-	"context"
-	"encoding/json"
-	"net"
+	"fmt"
 	"net/http"
-	"net/url"
+	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 	"unicode/utf8"
 
-	"github.com/coder/websocket"
 	"go.uber.org/goleak"
 
-	"offhook/agent/provider"
+	"offhook/agent/provider/providertest"
+	"offhook/internal/audio"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-const (
-	key       = "dg-secret"
-	handshake = 150 * time.Millisecond
-	latency   = 100 * time.Millisecond
-)
-
-// A fake is Deepgram in memory and in virtual time. It fails the test on a breach of the
-// documented protocol. Its voice's audio is the text that it was given.
-type fake struct {
-	t        *testing.T
-	accepted chan net.Conn
-	settings provider.Settings
-	silent   atomic.Bool // all that the server sends is lost
-
-	mu       sync.Mutex
-	sessions []*session
-	stalls   int // how many Flushes to come are ignored, with their text
-}
-
-type session struct {
-	conn   *websocket.Conn
-	query  url.Values
-	silent *atomic.Bool
-	log    []string // the types of the messages, and the audio
-	closed bool
-}
-
-type lossyConn struct {
-	net.Conn
-	silent *atomic.Bool
-}
-
-func (c lossyConn) Write(data []byte) (int, error) {
-	if c.silent.Load() {
-		return len(data), nil
-	}
-	return c.Conn.Write(data)
-}
-
-func withFake(t *testing.T, test func(*testing.T, *fake)) {
-	synctest.Test(t, func(t *testing.T) {
-		f := &fake{t: t, accepted: make(chan net.Conn)}
-		transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
-			client, server := net.Pipe()
-			f.accepted <- lossyConn{server, &f.silent}
-			return client, nil
-		}}
-		f.settings = provider.Settings{BaseURL: "http://deepgram.test/", APIKey: key, Client: &http.Client{Transport: transport}}
-		server := &http.Server{Handler: f}
-		go server.Serve(f)
-		t.Cleanup(func() {
-			time.Sleep(4 * time.Minute)
-			if open := f.open(); len(open) > 0 {
-				t.Errorf("%d sockets outlived their use", len(open))
-			}
-			server.Close()
-		})
-		test(t, f)
-	})
-}
-
-func (f *fake) Accept() (net.Conn, error) {
-	if conn, ok := <-f.accepted; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-func (f *fake) Close() error   { close(f.accepted); return nil }
-func (f *fake) Addr() net.Addr { return &net.TCPAddr{} }
-
-func (f *fake) locked(do func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	do()
-}
-
-func (f *fake) open() (open []*session) {
-	synctest.Wait()
-	f.locked(func() {
-		for _, s := range f.sessions {
-			if !s.closed {
-				open = append(open, s)
-			}
-		}
-	})
-	return open
-}
-
-func (f *fake) cut() {
-	for _, s := range f.open() {
-		s.conn.CloseNow()
-	}
-}
-
-func (f *fake) log(s *session) (log string) {
-	synctest.Wait()
-	f.locked(func() { log = strings.Join(s.log, " ") })
-	return log
-}
-
-func (s *session) send(message string) {
-	s.conn.Write(context.Background(), websocket.MessageText, []byte(message))
-}
-
-func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	time.Sleep(handshake)
-	if token := r.Header.Get("Authorization"); token != "Token "+key {
+func fake(s *providertest.Server, w http.ResponseWriter, r *http.Request) {
+	if token := r.Header.Get("Authorization"); token != "Token "+providertest.SpeechKey {
 		w.Header().Set("dg-error", "Invalid credentials: "+token)
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}
-	conn, err := websocket.Accept(w, r, nil)
-	if err != nil {
-		return
-	}
-	defer conn.CloseNow()
-	s := &session{conn: conn, query: r.URL.Query(), silent: &f.silent}
-	f.locked(func() { f.sessions = append(f.sessions, s) })
-	defer f.locked(func() { s.closed = true })
-	switch r.URL.Path {
-	case "/v1/listen":
-		f.listen(s)
-	case "/v1/speak":
-		f.speak(s)
-	}
+	format := s.FormatOf(r.FormValue("encoding"), r.FormValue("sample_rate"), "linear16", "mulaw", "alaw")
+	serve := map[string]func(*providertest.Server, *providertest.Peer, audio.Format){
+		"/v1/listen": fakeListen, "/v2/listen": fakeFlux, "/v1/speak": fakeAura,
+	}[r.URL.Path]
+	s.Upgrade(w, r, func(p *providertest.Peer) { serve(s, p, format) })
 }
 
-func (f *fake) read(s *session) (message control, ok bool) {
-	kind, data, err := s.conn.Read(context.Background())
-	if err != nil {
-		return message, false
+// fakeListen ends a segment every two words and at a Finalize, and speech with an empty one.
+func fakeListen(s *providertest.Server, p *providertest.Peer, format audio.Format) {
+	ear := providertest.Ear{Format: format}
+	var start time.Duration
+	result := func(final, speechFinal bool) {
+		message := fmt.Sprintf(`{"type":"Results","start":%v,"duration":%v,"is_final":%v,"speech_final":%v,"channel":{"alternatives":[{"transcript":%q}]}}`,
+			start.Seconds(), (ear.Heard - start).Seconds(), final, speechFinal, ear.Text())
+		if !s.Mute.Load() {
+			p.Later(providertest.Latency, func() { p.Send(`{"type":"SpeechStarted","channel":[0,1]}`); p.Send(message) })
+		}
+		if final {
+			start, ear.Words = ear.Heard, nil
+		}
 	}
-	if kind == websocket.MessageBinary {
-		message.Type = string(data)
-	} else if err := json.Unmarshal(data, &message); err != nil {
-		f.t.Error(err)
-	}
-	if message.Type == "" {
-		f.t.Error("an empty frame closes the stream")
-	}
-	f.locked(func() { s.log = append(s.log, message.Type) })
-	return message, true
-}
-
-func (f *fake) listen(s *session) {
-	for last := time.Now(); ; last = time.Now() {
-		if _, ok := f.read(s); !ok {
+	for {
+		var message control
+		sound, ok := p.Read(10*time.Second, &message)
+		if !ok || message.Type == "CloseStream" {
 			return
 		}
-		if time.Since(last) >= 10*time.Second {
-			f.t.Error("10 s without audio or KeepAlive")
+		ear.Hear(sound, func() {
+			if len(ear.Words) == 2 || ear.Heard%time.Second == 0 {
+				result(len(ear.Words) != 1, len(ear.Words) == 0)
+			}
+		})
+		if message.Type == "Finalize" {
+			result(true, false)
 		}
 	}
 }
 
-// speak is silent until a Flush, and does not stop what it has begun at a Clear.
-func (f *fake) speak(s *session) {
-	jobs := make(chan func(), 100)
-	defer close(jobs)
-	go func() {
-		s.send(`{"type":"Metadata"}`)
-		for job := range jobs {
-			job()
+// fakeFlux counts time in audio. It is eager after 400 ms of silence and sure after a second.
+func fakeFlux(s *providertest.Server, p *providertest.Peer, format audio.Format) {
+	for _, option := range []string{"language", "interim_results", "endpointing", "smart_format", "language_hint"} {
+		if p.Request.Form.Has(option) {
+			s.T.Errorf("%s has no %s", p.Request.FormValue("model"), option)
 		}
-	}()
-	var text string
-	var flushes []time.Time
+	}
+	ear := providertest.Ear{Format: format}
+	turn, eagerWords := 0, 0
+	report := func(event string) {
+		message := fmt.Sprintf(`{"type":"TurnInfo","event":%q,"turn_index":%d,"transcript":%q,"audio_window_end":%v,"end_of_turn_confidence":0.3}`,
+			event, turn, ear.Text(), ear.Heard.Seconds())
+		if !s.Mute.Load() {
+			p.Later(providertest.Latency, func() { p.Send(message) })
+		}
+		if event == "EndOfTurn" {
+			turn, eagerWords, ear.Words = turn+1, 0, nil
+		}
+	}
+	for {
+		var message control
+		sound, ok := p.Read(time.Hour, &message)
+		switch {
+		case !ok || message.Type == "CloseStream":
+			return
+		case message.Type == "ForceEndTurn" && len(ear.Words) > 0:
+			report("EndOfTurn")
+		case sound == nil && message.Type != "ForceEndTurn":
+			s.T.Errorf("Flux has no %s", message.Type)
+		}
+		ear.Hear(sound, func() {
+			switch {
+			case eagerWords > 0 && len(ear.Words) > eagerWords:
+				eagerWords = 0
+				report("TurnResumed")
+			case ear.Silence() == 400*time.Millisecond && p.Request.Form.Has("eager_eot_threshold"):
+				eagerWords = len(ear.Words)
+				report("EagerEndOfTurn")
+			case ear.Silence() == time.Second:
+				report("EndOfTurn")
+			case ear.Heard%(240*time.Millisecond) == 0:
+				report("Update")
+			}
+		})
+	}
+}
+
+// fakeAura is silent until a Flush, and does not stop what it has begun at a Clear.
+func fakeAura(s *providertest.Server, p *providertest.Peer, format audio.Format) {
+	var text strings.Builder
+	var flushes, chars []time.Time
+	over := func(uses []time.Time, limit int) bool {
+		return len(uses) > limit && time.Since(uses[len(uses)-limit-1]) < time.Minute
+	}
+	p.Later(0, func() { p.Send(`{"type":"Metadata"}`) })
 	for opened := time.Now(); ; {
-		message, ok := f.read(s)
-		if !ok {
+		var message control
+		if _, ok := p.Read(time.Hour-time.Since(opened), &message); !ok {
 			return
-		}
-		if time.Since(opened) > time.Hour {
-			f.t.Error("a socket was used for over an hour")
 		}
 		switch message.Type {
 		case "Speak":
-			if text += message.Text; utf8.RuneCountInString(message.Text) > 2000 {
-				f.t.Error("over 2000 characters in a message")
+			count := utf8.RuneCountInString(message.Text)
+			if chars = append(chars, slices.Repeat([]time.Time{time.Now()}, count)...); count > 2000 || over(chars, 2400) {
+				s.T.Error("over 2000 characters in a message, or 2400 in a minute")
 			}
+			text.WriteString(message.Text)
 		case "Clear":
-			text = ""
-			jobs <- func() { s.send(`{"type":"Cleared"}`) }
+			text.Reset()
+			p.Later(0, func() { p.Send(`{"type":"Cleared"}`) })
 		case "Flush":
-			if flushes = append(flushes, time.Now()); len(flushes) > 20 && time.Since(flushes[len(flushes)-21]) < time.Minute {
-				f.t.Error("over 20 flushes in a minute")
+			if flushes = append(flushes, time.Now()); over(flushes, 20) {
+				s.T.Error("over 20 flushes in a minute")
 			}
-			var stalled bool
-			f.locked(func() { stalled, f.stalls = f.stalls > 0, f.stalls-1 })
-			if sound, due := []byte(text), time.Now().Add(latency); !stalled {
-				jobs <- func() { s.play(sound, due) }
+			sound := providertest.Speak(format, text.String())
+			if text.Reset(); s.Mute.Load() {
+				continue
 			}
-			text = ""
+			p.Later(providertest.Latency, func() {
+				for chunk := range slices.Chunk(sound, 1601) { // an odd size splits samples
+					p.SendAudio(chunk)
+				}
+				p.Send(`{"type":"Flushed"}`)
+			})
 		}
 	}
-}
-
-func (s *session) play(sound []byte, due time.Time) {
-	time.Sleep(time.Until(due))
-	for ; len(sound) > 0; sound = sound[min(5, len(sound)):] {
-		s.conn.Write(context.Background(), websocket.MessageBinary, sound[:min(5, len(sound))])
-	}
-	s.send(`{"type":"Flushed"}`)
 }

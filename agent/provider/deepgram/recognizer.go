@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"math"
 	"net/url"
 	"sync/atomic"
 	"time"
@@ -14,11 +12,7 @@ import (
 	"offhook/internal/audio"
 )
 
-const (
-	defaultModel = "nova-3"
-	// muteTimeout is how long speech may go without any result, even an empty one.
-	muteTimeout = 5 * time.Second
-)
+const defaultModel = "nova-3"
 
 // A Recognizer transcribes with /v1/listen.
 type Recognizer struct{ settings provider.Settings }
@@ -77,9 +71,9 @@ func (r *recognition) Cue(cue provider.Cue) error {
 
 // expectResultAfter catches a stream that answers pings but has stopped recognising.
 func (r *recognition) expectResultAfter(count int64) {
-	time.AfterFunc(muteTimeout, func() {
+	time.AfterFunc(provider.MuteTimeout, func() {
 		if r.results.Load() == count {
-			r.socket.Fail(r.service.Failed(fmt.Sprintf("sent no result within %v of speech", muteTimeout)))
+			r.socket.Fail(r.service.Mute())
 		}
 	})
 }
@@ -107,10 +101,10 @@ func (r *recognition) Receive() (provider.Transcript, error) {
 			if err == nil {
 				return transcript, nil
 			}
-			r.socket.Fail(r.service.Failed("sent a result that cannot be read (" + r.service.Quote(err.Error()) + ")"))
+			r.socket.Fail(r.service.Unreadable(err))
 			return provider.Transcript{}, r.socket.Err()
 		case "Error":
-			err := r.service.Failed("reported an error (" + r.service.Quote(message.Description) + ")")
+			err := r.service.Reported(message.Description)
 			r.socket.Fail(err)
 			return provider.Transcript{}, err
 		}
@@ -125,8 +119,7 @@ func (m listenMessage) transcript() (provider.Transcript, error) {
 		} `json:"alternatives"`
 	}
 	err := json.Unmarshal(m.Channel, &channel)
-	// Rounded, because the sum of two floats may fall just short of the audio that was sent.
-	transcript := provider.Transcript{Through: time.Duration(math.Round((m.Start+m.Duration)*1000)) * time.Millisecond}
+	transcript := provider.Transcript{Through: provider.Seconds(m.Start + m.Duration)}
 	if len(channel.Alternatives) > 0 {
 		transcript.Text = channel.Alternatives[0].Transcript
 	}

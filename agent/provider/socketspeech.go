@@ -1,40 +1,42 @@
-package deepgram
+package provider
 
 import (
 	"context"
 	"time"
 
-	"offhook/agent/provider"
 	"offhook/internal/audio"
 )
 
 // Between replies, a socket is dialled again at once, and then less and less often.
 const minRedial, maxRedial = time.Second, 30 * time.Second
 
-// A speech is one call's use of Aura. One goroutine, run, owns its sockets and plays its replies.
-type speech struct {
-	call    context.Context
-	service provider.Service
-	format  audio.Format
-	spares  *provider.Spares
-	replies chan *reply
+// A socketSpeech is one call's use of a SocketVoice. One goroutine, run, owns its sockets and plays its replies.
+type socketSpeech struct {
+	protocol VoiceProtocol
+	language string
+	call     context.Context
+	service  Service
+	format   audio.Format
+	spares   *Spares
+	replies  chan *socketReply
 
-	socket   *auraSocket // nil while there is none
+	socket   *Socket // nil while there is none
+	dialect  Dialect
 	dialling chan dialled
 	backoff  time.Duration
 	redialAt time.Time
 }
 
 type dialled struct {
-	socket *provider.Socket
+	socket *Socket
 	err    error
 }
 
-func (s *speech) Speak(ctx context.Context, sentences <-chan string, out provider.Output) error {
+func (s *socketSpeech) Speak(ctx context.Context, sentences <-chan string, out Output) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.call, func() { cancel(context.Cause(s.call)) })()
-	r := &reply{speech: s, ctx: ctx, sentences: sentences, out: out, done: make(chan error, 1)}
+	r := &socketReply{socketSpeech: s, ctx: ctx, sentences: sentences, out: out, done: make(chan error, 1)}
 	select {
 	case s.replies <- r:
 		return <-r.done
@@ -44,10 +46,10 @@ func (s *speech) Speak(ctx context.Context, sentences <-chan string, out provide
 }
 
 // run keeps a fit socket ready between replies.
-func (s *speech) run() {
+func (s *socketSpeech) run() {
 	defer s.shut()
 	for {
-		var frames <-chan provider.Frame
+		var frames <-chan Frame
 		if s.socket != nil {
 			frames = s.socket.Frames()
 		}
@@ -58,9 +60,9 @@ func (s *speech) run() {
 		case result := <-s.dialling:
 			_ = s.adopt(result) // the next reply dials for itself, and reports a failure
 		case frame, open := <-frames:
-			if open {
-				s.socket.open(frame)
-			} else {
+			if !open {
+				s.discard()
+			} else if _, err := s.dialect.Read(frame); err != nil {
 				s.discard()
 			}
 		case r := <-s.replies:
@@ -70,12 +72,12 @@ func (s *speech) run() {
 }
 
 // dialAhead dials if another socket will be needed soon, or else says when to ask again.
-func (s *speech) dialAhead() <-chan time.Time {
+func (s *socketSpeech) dialAhead() <-chan time.Time {
 	switch {
 	case s.dialling != nil:
 		return nil
-	case s.socket != nil && !s.socket.worn():
-		return time.After(wornAge - time.Since(s.socket.Opened))
+	case s.socket != nil && !s.dialect.Worn():
+		return time.After(time.Minute)
 	case time.Now().Before(s.redialAt):
 		return time.After(time.Until(s.redialAt))
 	}
@@ -85,7 +87,7 @@ func (s *speech) dialAhead() <-chan time.Time {
 	return nil
 }
 
-func (s *speech) dial() {
+func (s *socketSpeech) dial() {
 	result := make(chan dialled, 1)
 	s.dialling = result
 	go func() {
@@ -95,23 +97,23 @@ func (s *speech) dial() {
 }
 
 // adopt moves to the socket that was dialled.
-func (s *speech) adopt(result dialled) error {
+func (s *socketSpeech) adopt(result dialled) error {
 	s.dialling = nil
 	if result.err == nil {
 		s.discard()
-		s.socket = &auraSocket{Socket: result.socket}
+		s.socket, s.dialect = result.socket, s.protocol.Dialect(result.socket, s.format, s.language)
 	}
 	return result.err
 }
 
-// connect waits for a socket on which a reply can begin.
-func (s *speech) connect(ctx context.Context) error {
+// connect waits for a socket on which a batch can begin with so many characters.
+func (s *socketSpeech) connect(ctx context.Context, chars int) error {
 	select {
 	case result := <-s.dialling:
 		_ = s.adopt(result) // an old failure says nothing of now
 	default:
 	}
-	if s.socket != nil && s.socket.usable() {
+	if s.socket != nil && s.socket.Err() == nil && s.dialect.Room() >= chars {
 		return nil
 	}
 	s.discard()
@@ -126,14 +128,14 @@ func (s *speech) connect(ctx context.Context) error {
 	}
 }
 
-func (s *speech) discard() {
+func (s *socketSpeech) discard() {
 	if s.socket != nil {
 		s.socket.Close()
 		s.socket = nil
 	}
 }
 
-func (s *speech) shut() {
+func (s *socketSpeech) shut() {
 	if s.dialling != nil {
 		_ = s.adopt(<-s.dialling) // only to close it
 	}
