@@ -31,7 +31,7 @@ type listener struct {
 	format     audio.Format
 	language   string
 	log        *slog.Logger
-	events     chan turn.Event // a Words event is only a sign to call words
+	events     chan turn.Event // a Words event is only a sign to call evidence
 	wake       chan struct{}
 
 	mu    sync.Mutex
@@ -97,6 +97,7 @@ func (l *listener) speechStarts() {
 	if l.speaking = true; l.turnBegan.IsZero() {
 		l.turnBegan, l.turnStart = time.Now(), l.tape.end()-l.format.Bytes(preRoll)
 	}
+	l.heard.signal = provider.TurnUnknown
 	l.cues = append(l.cues, timedCue{l.tape.end(), provider.Speaking})
 }
 
@@ -126,6 +127,25 @@ func (l *listener) words() (text string, settled bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.heard.text(), !l.speaking && l.heard.settled()
+}
+
+var opinions = map[provider.TurnSignal]turn.Opinion{
+	provider.TurnLikelyOver: turn.LikelyOver, provider.TurnOver: turn.Over, provider.TurnGoesOn: turn.GoesOn,
+}
+
+// evidence returns the words, with all else that says whether they are a whole turn.
+func (l *listener) evidence() turn.Event {
+	event := turn.Event{Kind: turn.Words}
+	event.Text, event.Settled = l.words()
+	var last []int16
+	l.mu.Lock()
+	event.Opinion = opinions[l.heard.signal]
+	if end := l.format.Bytes(l.heard.spokenTo); event.Settled && event.Text != "" && end > 0 {
+		last = l.format.Decode(nil, l.tape.between(min(max(l.turnStart, end-l.format.Bytes(turn.ToneSpan)), end), end))
+	}
+	l.mu.Unlock() // the media clock must not wait for the pitch
+	event.Tone = turn.ToneOf(last, l.format.Rate)
+	return event
 }
 
 // forget starts a new turn.

@@ -15,14 +15,18 @@ const settleSlack = 100 * time.Millisecond
 type transcript struct {
 	finals   []provider.Transcript
 	latest   provider.Transcript
-	usedTo   time.Duration // earlier words belong to earlier turns
-	spokenTo time.Duration // where speech last stopped
-	owed     bool          // the last turn was taken on a guess, whose final copy may still come
+	signal   provider.TurnSignal // the recogniser's opinion of the latest words
+	usedTo   time.Duration       // earlier words belong to earlier turns
+	spokenTo time.Duration       // where speech last stopped
+	owed     bool                // the last turn was taken on a guess, whose final copy may still come
 }
 
 func (t *transcript) add(next provider.Transcript) {
 	if next.Through <= t.usedTo {
 		return
+	}
+	if next.Turn != provider.TurnUnknown || next.Text != "" && next.Text != t.latest.Text {
+		t.signal = next.Turn
 	}
 	if t.latest = next; next.State == provider.Final {
 		if t.latest.Text = ""; next.Text != "" {

@@ -3,6 +3,7 @@
 package turn
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -10,9 +11,12 @@ import (
 // An Event is something that happened on the call.
 type Event struct {
 	Kind    EventKind
-	Text    string // Words: all that the caller has said since the last Take or Discard
-	Settled bool   // Words: the recogniser has accounted for all of the speech so far
-	Asked   bool   // VoiceOn: the agent has just asked a question
+	Text    string  // Words: all that the caller has said since the last Take or Discard
+	Settled bool    // Words: the recogniser has accounted for all of the speech so far
+	Tone    Tone    // Words: how the voice ended, if they are settled
+	Opinion Opinion // Words
+	Asked   bool    // VoiceOn, Words: the agent has just asked a question
+	Said    string  // Words, Replied: what has been played of the reply, if one is playing
 	Key     rune
 }
 
@@ -93,6 +97,8 @@ type utterance struct {
 	voiced   time.Duration // 0 for a caller so quiet that only the recogniser hears them
 	text     string
 	settled  bool
+	tone     Tone
+	opinion  Opinion
 	asked    bool
 	cutIn    bool // it made the agent abandon a reply
 }
@@ -104,6 +110,9 @@ type Machine struct {
 	floor    floor
 	heard    *utterance
 	draft    string // the text that the held reply answers
+	style    style
+	said     string    // the agent's latest words, which may come back as echo
+	hushed   time.Time // when it last stopped playing
 
 	keys              []rune
 	firstKey, lastKey time.Time
@@ -160,6 +169,7 @@ func (m *Machine) note(event Event) {
 		u = &utterance{began: m.now, asked: event.Asked}
 		m.heard = u
 	}
+	m.said = cmp.Or(event.Said, m.said)
 	switch event.Kind {
 	case VoiceOn:
 		u.speaking, u.changed, u.settled = true, m.now, false
@@ -172,7 +182,7 @@ func (m *Machine) note(event Event) {
 			if !u.speaking && u.voiced == 0 && event.Text != u.text {
 				u.changed = m.now
 			}
-			u.text, u.settled = event.Text, event.Settled
+			u.text, u.settled, u.tone, u.opinion = event.Text, event.Settled, event.Tone, event.Opinion
 		}
 	case Key:
 		if m.keys == nil {
@@ -187,7 +197,7 @@ func (m *Machine) note(event Event) {
 			m.floor = replying
 		}
 	case Replied:
-		m.floor = open
+		m.floor, m.hushed = open, m.now
 	}
 }
 
@@ -212,27 +222,6 @@ func (m *Machine) resume() {
 	}
 }
 
-// judgeOverlap decides about speech over the agent's: pause first, and judge second.
-func (m *Machine) judgeOverlap() {
-	u := m.heard
-	switch {
-	case !m.words.isAside(u.text, u.asked):
-		u.cutIn = true
-		m.interrupt()
-	case u.speaking && m.passed(u.changed.Add(longestNoise)):
-		m.resume()
-	case u.speaking && m.floor == replying:
-		m.floor = paused
-		m.do(Pause)
-	case u.settled && m.quietFor(asideOver), m.quietFor(m.settings.Patience):
-		m.heard = nil
-		m.do(Discard)
-		m.resume()
-	case m.quietFor(longestPause):
-		m.resume() // words that come later can still interrupt
-	}
-}
-
 // wordsAreIn reports whether the caller is silent and no more words can be expected.
 func (m *Machine) wordsAreIn() bool {
 	return !m.heard.speaking && m.heard.settled || m.quietFor(m.settings.Patience)
@@ -247,28 +236,35 @@ func (m *Machine) judgeTurn() {
 	if !m.wordsAreIn() {
 		return
 	}
-	if u.text == "" {
+	if !u.cutIn && m.isEcho() {
+		m.heard = nil
+		m.dropDraft()
+		m.do(Discard)
+		return
+	}
+	if m.words.isWordless(u.text) {
 		if m.quietFor(wordlessQuiet) {
 			m.heard = nil
-			if m.do(Discard); u.voiced >= worthAsking || u.cutIn {
+			if m.do(Discard); u.text == "" && u.voiced >= worthAsking || u.cutIn {
 				m.floor = replying
 				m.do(AskAgain)
 			}
 		}
 		return
 	}
-	pause := m.pauseAfter(u.text)
-	if m.draft == "" && m.quietFor(pause-draftLead) {
+	pause := m.pauseAfter(u)
+	if m.draft == "" && (u.opinion == LikelyOver || m.quietFor(pause-draftLead)) {
 		m.draft = u.text
 		m.actions = append(m.actions, Action{Draft, u.text, u.began, u.changed})
 	}
 	if m.quietFor(pause) {
+		m.style.learn(u.text)
 		m.take()
 	}
 }
 
 func (m *Machine) take() {
-	m.heard, m.keys, m.draft, m.floor = nil, nil, "", replying
+	m.heard, m.keys, m.draft, m.said, m.floor = nil, nil, "", "", replying
 	m.do(Take)
 }
 

@@ -32,48 +32,54 @@ func run(events timeline) string {
 }
 
 func TestMachine(t *testing.T) {
+	const offer = "We can see you on Monday or Tuesday."
 	on, off, speak := Event{Kind: VoiceOn}, Event{Kind: VoiceOff}, Event{Kind: Speak}
 	final := func(text string) Event { return Event{Kind: Words, Text: text, Settled: true} }
 	partial := func(text string) Event { return Event{Kind: Words, Text: text} }
+	judged := func(text string, opinion Opinion) Event {
+		return Event{Kind: Words, Text: text, Settled: true, Opinion: opinion}
+	}
+	over := func(text string) Event { return Event{Kind: Words, Text: text, Settled: true, Said: offer} }
+	replied := Event{Kind: Replied, Said: offer}
 	key := func(key rune) Event { return Event{Kind: Key, Key: key} }
 	for name, c := range map[string]struct {
 		events timeline
 		want   string
 	}{
-		"finished":        {timeline{0: on, 1060: off, 1100: final("Hi.")}, "1100 draft Hi.; 1450 take"},
-		"unfinished":      {timeline{0: on, 1060: off, 1100: final("And")}, "2500 draft And; 3000 take"},
-		"goes on":         {timeline{0: on, 1060: off, 1100: final("Hi."), 1300: on, 2060: off, 2100: final("Hi. Bob?")}, "1100 draft Hi.; 2100 drop; 2100 draft Hi. Bob?; 2450 take"},
-		"breath":          {timeline{0: on, 1060: off, 1100: final("Hi."), 1300: on, 1560: off, 1600: final("Hi.")}, "1100 draft Hi.; 1950 take"},
-		"no final":        {timeline{0: on, 500: partial("Yeah"), 1060: off}, "3000 draft Yeah; 3000 take"},
-		"too quiet":       {timeline{100: final("Hi.")}, "100 draft Hi.; 550 take"},
-		"cough":           {timeline{0: on, 260: off, 300: final("")}, "1400 discard"},
-		"mumble":          {timeline{0: on, 1060: off, 1100: final("")}, "2200 discard; 2200 ask"},
-		"backchannel":     {timeline{0: speak, 100: on, 560: off, 600: final("Uh-huh, I see.")}, "100 pause; 800 discard; 800 resume"},
-		"barge-in":        {timeline{0: speak, 100: on, 300: partial("Wait")}, "100 pause; 300 interrupt"},
-		"yes":             {timeline{0: speak, 100: {Kind: VoiceOn, Asked: true}, 300: partial("Yes")}, "100 pause; 300 interrupt"},
-		"slow words":      {timeline{0: speak, 100: on, 560: off, 1600: final("Stop.")}, "100 pause; 1400 resume; 1600 interrupt; 1600 draft Stop.; 1600 take"},
-		"words withdrawn": {timeline{0: speak, 100: on, 200: partial("Wait"), 360: off, 400: final("")}, "100 pause; 200 interrupt; 1500 discard; 1500 ask"},
-		"endless noise":   {timeline{0: speak, 100: on}, "100 pause; 10100 resume"},
-		"keys to hash":    {timeline{0: speak, 100: key('1'), 200: key('#')}, "100 interrupt; 200 draft [keypad] 1#; 200 take"},
-		"keys to a pause": {timeline{0: key('1'), 1000: key('2')}, "3500 draft [keypad] 12; 3500 take"},
-		"words and keys":  {timeline{0: on, 560: off, 600: key('#'), 700: final("Here.")}, "700 draft Here. [keypad] #; 700 take"},
+		"finished":           {timeline{0: on, 1060: off, 1100: final("Hi.")}, "1100 draft Hi.; 1450 take"},
+		"unfinished":         {timeline{0: on, 1060: off, 1100: final("And")}, "2500 draft And; 3000 take"},
+		"goes on":            {timeline{0: on, 1060: off, 1100: final("Hi."), 1300: on, 2060: off, 2100: final("Hi. Bob?")}, "1100 draft Hi.; 2100 drop; 2100 draft Hi. Bob?; 2450 take"},
+		"breath":             {timeline{0: on, 1060: off, 1100: final("Hi."), 1300: on, 1560: off, 1600: final("Hi.")}, "1100 draft Hi.; 1950 take"},
+		"no final":           {timeline{0: on, 500: partial("Yeah"), 1060: off}, "3000 draft Yeah; 3000 take"},
+		"too quiet":          {timeline{100: final("Hi.")}, "100 draft Hi.; 550 take"},
+		"cough":              {timeline{0: on, 260: off, 300: final("")}, "1400 discard"},
+		"mumble":             {timeline{0: on, 1060: off, 1100: final("")}, "2200 discard; 2200 ask"},
+		"backchannel":        {timeline{0: speak, 100: on, 560: off, 600: final("Uh-huh, I see.")}, "100 pause; 800 discard; 800 resume"},
+		"barge-in":           {timeline{0: speak, 100: on, 300: partial("Wait")}, "100 pause; 300 interrupt"},
+		"yes":                {timeline{0: speak, 100: {Kind: VoiceOn, Asked: true}, 300: partial("Yes")}, "100 pause; 300 interrupt"},
+		"slow words":         {timeline{0: speak, 100: on, 560: off, 1600: final("Stop.")}, "100 pause; 1400 resume; 1600 interrupt; 1600 draft Stop.; 1600 take"},
+		"words withdrawn":    {timeline{0: speak, 100: on, 200: partial("Wait"), 360: off, 400: final("")}, "100 pause; 200 interrupt; 1500 discard; 1500 ask"},
+		"endless noise":      {timeline{0: speak, 100: on}, "100 pause; 10100 resume"},
+		"cough as a word":    {timeline{0: on, 860: off, 900: final("Ahem.")}, "2000 discard"},
+		"grunt":              {timeline{0: speak, 100: on, 360: off, 400: final("Hero,")}, "100 pause; 600 discard; 600 resume"},
+		"brief wait":         {timeline{0: speak, 100: on, 360: off, 400: final("Wait")}, "100 pause; 400 interrupt; 1025 draft Wait; 1525 take"},
+		"one word":           {timeline{0: speak, 100: on, 660: off, 700: final("Billing.")}, "100 pause; 700 interrupt; 700 draft Billing.; 1050 take"},
+		"half a phrase":      {timeline{0: speak, 100: on, 300: partial("Got"), 560: off, 600: final("Got it.")}, "100 pause; 800 discard; 800 resume"},
+		"yes, but":           {timeline{0: speak, 100: on, 300: partial("Yes"), 500: partial("Yes but")}, "100 pause; 500 interrupt"},
+		"quiet yes":          {timeline{0: speak, 100: {Kind: Words, Text: "Yes.", Settled: true, Asked: true}}, "100 interrupt; 100 draft Yes.; 550 take"},
+		"likely over":        {timeline{0: on, 1060: off, 1100: judged("Room 1", LikelyOver)}, "1100 draft Room 1; 2225 take"},
+		"loud echo":          {timeline{0: speak, 100: on, 460: off, 500: over("On Monday or")}, "100 pause; 700 discard; 700 resume"},
+		"faint echo":         {timeline{0: speak, 500: over("We can sea you on Monday")}, "800 discard"},
+		"last echo":          {timeline{0: speak, 900: replied, 950: on, 1260: off, 1300: final("Or Tuesday.")}, "1300 discard"},
+		"repeated answer":    {timeline{0: speak, 900: replied, 1100: on, 1860: off, 1900: final("On Monday.")}, "1900 draft On Monday.; 2250 take"},
+		"outlasts an echo":   {timeline{0: speak, 100: on, 400: {Kind: Words, Text: "On Monday", Said: offer}}, "100 pause; 550 interrupt"},
+		"words over an echo": {timeline{0: speak, 500: over("Monday is no good.")}, "500 interrupt; 500 draft Monday is no good.; 950 take"},
+		"keys to hash":       {timeline{0: speak, 100: key('1'), 200: key('#')}, "100 interrupt; 200 draft [keypad] 1#; 200 take"},
+		"keys to a pause":    {timeline{0: key('1'), 1000: key('2')}, "3500 draft [keypad] 12; 3500 take"},
+		"words and keys":     {timeline{0: on, 560: off, 600: key('#'), 700: final("Here.")}, "700 draft Here. [keypad] #; 700 take"},
 	} {
 		if got := run(c.events); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
-		}
-	}
-}
-
-func TestPauseAfter(t *testing.T) {
-	for want, texts := range map[int64][]string{
-		450:  {"That is all.", "What is it for?", `He said "no."`, "好的。"},
-		1225: {"no punctuation", "It is 555.", "Four five.", "It is spelt B.", "?"},
-		2000: {"I would like a.", "Well,", "So...", "I’m"},
-	} {
-		for _, text := range texts {
-			if got := New(settings).pauseAfter(text).Milliseconds(); got != want {
-				t.Errorf("%q: %d ms, want %d", text, got, want)
-			}
 		}
 	}
 }

@@ -1,50 +1,17 @@
 package turn
 
 import (
+	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 )
 
-// A lexicon holds the words of one language that say something about turns.
-type lexicon struct {
-	asides     map[string]bool // said while listening, and never a reason to stop
-	agreements map[string]bool // the same, but an answer after a question
-	leads      map[string]bool // a sentence cannot end on them
-	digits     map[string]bool
-}
-
-func set(words string) map[string]bool {
-	members := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		members[word] = true
-	}
-	return members
-}
-
 const (
-	anyAsides     = "oh ah aah ooh hm hmm mm mmm um uh er eh huh "
-	anyAgreements = "ok okay mhm mhmm mmhm mmhmm uhhuh aha "
+	questionMarks = "?？؟"
+	fullStops     = ".!。！।۔"
+	commas        = ",;:-–—…、，،"
 )
-
-var (
-	anyLanguage = &lexicon{asides: set(anyAsides), agreements: set(anyAgreements)}
-	lexicons    = map[string]*lexicon{"en": {
-		asides:     set(anyAsides + "wow isee hello hi hey thanks thankyou bye byebye goodbye youtoo cool nice"),
-		agreements: set(anyAgreements + "yes yeah yep yup right alright allright sure great good gotit exactly"),
-		leads:      set("a an the my your our their and or but because if than um uh er erm i'm it's i'd i'll i've we're"),
-		digits:     set("zero two three four five six seven eight nine double triple dash dot"),
-	}}
-)
-
-func lexiconOf(language string) *lexicon {
-	base, _, _ := strings.Cut(language, "-")
-	if words := lexicons[base]; words != nil {
-		return words
-	}
-	return anyLanguage
-}
 
 func wordsOf(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(strings.ReplaceAll(text, "’", "'")), func(r rune) bool {
@@ -52,40 +19,50 @@ func wordsOf(text string) []string {
 	})
 }
 
-// isAside reports whether text, said over the agent, is nothing or only a sign of listening.
-func (l *lexicon) isAside(text string, asked bool) bool {
-	known := func(word string) bool { return l.asides[word] || l.agreements[word] }
-	for words := wordsOf(text); len(words) > 0; {
-		word := words[0]
-		if words = words[1:]; len(words) > 0 && known(word+words[0]) {
-			word, words = word+words[0], words[1:]
-		}
-		if !known(word) || asked && l.agreements[word] {
-			return false
-		}
-	}
-	return true
+func endsIn(text, marks string) bool {
+	mark, _ := utf8.DecodeLastRuneInString(strings.TrimRight(strings.ReplaceAll(text, "...", "…"), ` "'”’»)`))
+	return strings.ContainsRune(marks, mark)
 }
 
-// pauseAfter returns the silence after text that ends the turn.
-func (m *Machine) pauseAfter(text string) time.Duration {
-	shortest, longest := m.settings.MinPause, m.settings.MaxPause
-	unsure := (shortest + longest) / 2
+// isWordless reports whether text holds no more than the sounds of thinking or coughing.
+func (l *lexicon) isWordless(text string) bool {
 	words := wordsOf(text)
-	if len(words) == 0 {
-		return unsure
+	return len(words) == 0 || !endsIn(text, questionMarks) && !l.agreements[strings.Join(words, "")] &&
+		!slices.ContainsFunc(words, func(word string) bool { return !l.fillers[word] })
+}
+
+// beyondListening returns the words that are more than signs of listening. After a question, agreement is.
+func (l *lexicon) beyondListening(words []string, asked bool) (rest []string) {
+	const longestPhrase = 3
+	for len(words) > 0 {
+		length, listening := 1, false
+		for n := min(longestPhrase, len(words)); n > 0; n-- {
+			phrase := strings.ReplaceAll(strings.Join(words[:n], ""), "'", "")
+			if l.fillers[phrase] || l.asides[phrase] || l.agreements[phrase] {
+				length, listening = n, !asked || !l.agreements[phrase]
+				break
+			}
+		}
+		if !listening {
+			rest = append(rest, words[:length]...)
+		}
+		words = words[length:]
 	}
-	last := words[len(words)-1]
-	mark, _ := utf8.DecodeLastRuneInString(strings.TrimRight(text, ` "'”’)`))
-	switch {
-	case strings.ContainsRune("?？؟", mark):
-		return shortest
-	case m.words.leads[last], strings.ContainsRune(",;:-–—…、，", mark), strings.HasSuffix(text, "..."):
-		return longest
-	case m.words.digits[last], unicode.IsDigit(rune(last[0])), len(last) == 1: // people pause inside numbers and spellings
-		return unsure
-	case strings.ContainsRune(".!。！।۔", mark):
-		return shortest
+	return rest
+}
+
+// dictated returns how many digits, number words and single letters the words end in.
+func (l *lexicon) dictated(words []string) (count int) {
+	for _, word := range slices.Backward(words) {
+		digits := len(word) - len(strings.TrimLeft(word, "0123456789"))
+		switch {
+		case digits > 0:
+			count += digits
+		case l.numbers[word], len(word) == 1:
+			count++
+		default:
+			return count
+		}
 	}
-	return unsure
+	return count
 }

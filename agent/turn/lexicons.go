@@ -1,0 +1,114 @@
+package turn
+
+import "strings"
+
+// A lexicon holds the words of one language that say something about turns. Phrases are written
+// without their spaces.
+type lexicon struct {
+	fillers    set // the sound of thinking, or a recogniser's spelling of a cough
+	asides     set // said while listening, and never a reason to stop
+	agreements set // the same, but an answer after a question
+	objections set // a reason to stop, however briefly it is said
+	leads      set // a sentence cannot end on them
+	leanings   set // a sentence seldom ends on them, though a question may
+	numbers    set // and the words that go between them
+}
+
+type set map[string]bool
+
+func setOf(words string) set {
+	members := set{}
+	for word := range strings.FieldsSeq(words) {
+		members[word] = true
+	}
+	return members
+}
+
+// A vocabulary is what one language adds to the sounds that all of them share.
+type vocabulary struct{ fillers, asides, agreements, objections, leads, leanings, numbers string }
+
+func (v vocabulary) lexicon() *lexicon {
+	return &lexicon{
+		fillers:    setOf("hm hmm hmmm mm mmm uh uhm umm ahem ugh " + v.fillers),
+		asides:     setOf("oh ah aah ooh eh huh ha haha wow " + v.asides),
+		agreements: setOf("ok okay mhm mhmm mmhm mmhmm uhhuh aha ahha " + v.agreements),
+		objections: setOf("stop " + v.objections),
+		leads:      setOf(v.leads), leanings: setOf(v.leanings), numbers: setOf(v.numbers),
+	}
+}
+
+var anyLanguage = vocabulary{}.lexicon()
+
+var lexicons = map[string]*lexicon{
+	"en": vocabulary{
+		fillers: "um er erm",
+		asides:  "isee hello hi hey thanks thankyou bye byebye goodbye youtoo cool nice interesting makessense thatmakessense",
+		agreements: "yes yeah yea ya yep yup right alright allright sure great good fine gotit gotcha exactly perfect true indeed " +
+			"ofcourse thatsright thatsgood thatsgreat thatsfine soundsgood verygood absolutely understood iknow",
+		objections: "wait weight actually no nope not what sorry pardon hold hang but why when where which who how help wrong cancel repeat again operator agent human",
+		leads: "a an the my your our their its every and or but because if than whether unless although " +
+			"i i'm it's i'd i'll i've we're we'd we'll we've you're they're he's she's there's",
+		leanings: "to of for with at from about into onto in on by as since until during between through around after before " +
+			"is are was were am be been being has have had will would could should can may might must does did " +
+			"we they he she his very just really also currently probably usually never some any another which what " +
+			"want wanted need like get take make give send tell bring keep said told",
+		numbers: "zero oh one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen " +
+			"nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand double triple dash dot point",
+	}.lexicon(),
+	"es": vocabulary{
+		fillers: "em ehm", asides: "hola gracias vaya yaveo entiendo anda",
+		agreements: "sí si vale claro ajá ya bueno bien muybien deacuerdo exacto perfecto porsupuesto",
+		objections: "no espera espere para pare perdón perdone qué cómo pero oiga",
+		leads:      "el la los las un unos unas mi mis tu tus su sus nuestro nuestra y e o u pero porque que de del a al en con por sin desde hasta",
+		leanings:   "una para es son era está estoy tengo quiero quería quisiera necesito me se le muy como cuando pues",
+		numbers:    "cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce veinte treinta cuarenta cincuenta sesenta setenta ochenta noventa cien ciento mil guion punto arroba",
+	}.lexicon(),
+	"fr": vocabulary{
+		fillers: "euh heu hum", asides: "bonjour allô merci jevois ahbon",
+		agreements: "oui ouais daccord bien trèsbien voilà exactement parfait entendu biensûr toutàfait cestça",
+		objections: "non attendez attends arrêtez pardon quoi comment mais",
+		leads:      "les des du de au aux à mon ma mes ton ta tes sa ses notre votre nos vos cette et ou mais car que parce dans sur chez je j'ai",
+		leanings:   "le la un une ce pour avec sans par en est suis sont c'est voudrais veux très si quand qui donc",
+		numbers:    "zéro un deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze seize vingt vingts trente quarante cinquante soixante cent mille tiret point arobase",
+	}.lexicon(),
+	"de": vocabulary{
+		fillers: "äh ähm öh öhm", asides: "hallo danke ach achso verstehe ichverstehe",
+		agreements: "ja jaja genau gut richtig klar allesklar stimmt super prima natürlich inordnung",
+		objections: "nein nee halt stopp warte warten moment was wie aber entschuldigung",
+		leads:      "und oder aber weil dass ob wenn sondern einen einem einer eines mein meinen meinem meiner dem des im am zum zur vom beim für von",
+		leanings:   "der die das den eine meine ich wir mit bei nach in sehr möchte hätte brauche",
+		numbers:    "null eins zwei zwo drei vier fünf sechs sieben acht neun zehn elf zwölf zwanzig dreißig vierzig fünfzig sechzig siebzig achtzig neunzig hundert tausend strich punkt",
+	}.lexicon(),
+	"pt": vocabulary{
+		fillers: "hum ahn hã", asides: "olá oi alô obrigado obrigada entendi entendo sei nossa",
+		agreements: "sim tá certo claro pois isso aham uhum bom tábom estábem exato perfeito beleza",
+		objections: "não espera espere pera para pare desculpe quê como mas",
+		leads:      "o a os as uns umas e ou mas porque de do da dos das em no na nos nas ao à com por pelo pela sem",
+		leanings:   "um uma meu minha seu sua que para pra se eu é estou tenho quero queria gostaria preciso quando",
+		numbers:    "zero um dois duas três quatro cinco seis meia sete oito nove dez onze doze vinte trinta quarenta cinquenta sessenta setenta oitenta noventa cem cento mil traço ponto arroba",
+	}.lexicon(),
+	"it": vocabulary{
+		fillers: "ehm", asides: "ciao pronto grazie capisco hocapito",
+		agreements: "sì si certo bene vabene esatto giusto già perfetto daccordo",
+		objections: "no aspetta aspetti fermo scusi scusa cosa come ma",
+		leads:      "il lo la i gli le un e ed o ma che di del della dei delle a al alla da dal in nel nella con su per tra",
+		leanings:   "una mio mia suo sua se perché è sono ho vorrei voglio devo mi quando quindi",
+		numbers:    "zero uno due tre quattro cinque sei sette otto nove dieci undici dodici venti trenta quaranta cinquanta sessanta settanta ottanta novanta cento mille trattino punto chiocciola",
+	}.lexicon(),
+	"nl": vocabulary{
+		fillers: "ehm euh", asides: "hallo hoi bedankt dankje danku ikbegrijphet",
+		agreements: "ja jaja oké goed prima precies klopt juist inderdaad zeker natuurlijk",
+		objections: "nee wacht ho sorry wat hoe maar",
+		leads:      "de een mijn jouw uw onze en of omdat want als",
+		leanings:   "het maar dat van voor met naar in bij om te ik wij wil heb heel graag",
+		numbers:    "nul één twee drie vier vijf zes zeven acht negen tien elf twaalf twintig dertig veertig vijftig zestig zeventig tachtig negentig honderd duizend streepje punt apenstaartje",
+	}.lexicon(),
+}
+
+func lexiconOf(language string) *lexicon {
+	base, _, _ := strings.Cut(strings.ToLower(language), "-")
+	if words := lexicons[base]; words != nil {
+		return words
+	}
+	return anyLanguage
+}

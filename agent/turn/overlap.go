@@ -1,0 +1,94 @@
+package turn
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// echoLag is how long the agent's voice may still come back after it has stopped.
+	echoLag = 450 * time.Millisecond
+	// echoWords is how many of its latest words an echo that was heard as speech can hold. One that
+	// only the recogniser hears does not pause the agent, and may be of any length.
+	echoWords    = 7
+	longestGrunt = 350 * time.Millisecond
+)
+
+// judgeOverlap decides about speech over the agent's: pause first, and judge second.
+func (m *Machine) judgeOverlap() {
+	u := m.heard
+	switch {
+	case m.takesFloor():
+		u.cutIn = true
+		m.interrupt()
+	case u.speaking && m.passed(u.changed.Add(longestNoise)):
+		m.resume()
+	case u.speaking && m.floor == replying:
+		m.floor, m.hushed = paused, m.now
+		m.do(Pause)
+	case u.settled && m.quietFor(asideOver), m.quietFor(m.settings.Patience):
+		m.heard = nil
+		m.do(Discard)
+		m.resume()
+	case m.quietFor(longestPause):
+		m.resume() // words that come later can still interrupt
+	}
+}
+
+// takesFloor reports whether the words heard over the agent are a reason to abandon its reply.
+func (m *Machine) takesFloor() bool {
+	u := m.heard
+	words := m.words.beyondListening(wordsOf(u.text), u.asked)
+	switch {
+	case len(words) == 0 || m.isEcho():
+		return false
+	case len(words) > 1 || u.asked || m.words.objections[words[0]] || m.words.numbers[words[0]]:
+		return true
+	}
+	// One other word may be the start of "got it", or all that a recogniser could make of a grunt.
+	grunt := u.voiced > 0 && u.voiced < longestGrunt && m.words != anyLanguage
+	return !grunt && m.wordsAreIn()
+}
+
+// isEcho reports whether what was heard is the agent's own voice: its words, at the time when they
+// would come back. A caller who repeats them, as in "Tuesday", goes on for longer.
+func (m *Machine) isEcho() bool {
+	u := m.heard
+	words, said := wordsOf(u.text), wordsOf(m.said)
+	fewest := 2
+	switch gone := m.hushed.Add(echoLag); {
+	case len(words) == 0 || len(said) == 0:
+		return false
+	case !u.speaking && u.voiced == 0:
+		if m.floor == open && u.began.After(gone.Add(echoLag)) { // the second lag is the recogniser's
+			return false
+		}
+	case u.speaking && m.passed(gone), u.changed.After(gone):
+		return false
+	default:
+		said = said[max(0, len(said)-echoWords):]
+		if !u.asked && m.floor != open && !m.words.objections[words[0]] {
+			fewest = 1
+		}
+	}
+	return len(words) >= fewest && repeats(words, said)
+}
+
+// repeats reports whether words are a run of said, but for one in four that was misheard.
+func repeats(words, said []string) bool {
+	for start := range said {
+		rest, wrong := said[start:], 0
+		for _, word := range words {
+			at := slices.Index(rest[:min(2, len(rest))], word) // a word may have been missed
+			if at < 0 {
+				wrong++
+			} else {
+				rest = rest[at+1:]
+			}
+		}
+		if wrong <= len(words)/4 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,93 @@
+package turn
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tphakala/simd/f32"
+)
+
+// A Tone is how the voice ended before a pause.
+type Tone uint8
+
+// The tones.
+const (
+	NoTone  Tone = iota // too little voice to tell, or between the other two
+	Falling             // well under the speaker's usual pitch, as a statement ends
+	Raised              // at or over it, as in mid-sentence or a question
+)
+
+// ToneSpan is how much of the audio before a pause ToneOf can use.
+const ToneSpan = 2 * time.Second
+
+// Pitch is tracked at about 4 kHz, which keeps the first harmonics and costs little.
+const (
+	pitchRate                 = 4000
+	lowestPitch, highestPitch = 65, 400 // Hz
+	framesPerSecond           = 50
+	periodic                  = 0.7        // the correlation at which a frame has a pitch
+	audible                   = 1.0 / 1000 // the share of the loudest frame's power that it needs
+)
+
+// ToneOf compares the pitch of the last 100 ms of voice with that of all of it. The rate is 8 kHz or more.
+func ToneOf(pcm []int16, rate int) Tone {
+	const (
+		fewestFrames, lastFrames = 20, 5
+		fall, level              = -2.2, -1.3 // semitones
+	)
+	track := pitches(pcm, rate)
+	if len(track) < fewestFrames {
+		return NoTone
+	}
+	switch height := median(track[len(track)-lastFrames:]) - median(track); {
+	case height <= fall:
+		return Falling
+	case height > level:
+		return Raised
+	}
+	return NoTone
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// pitches returns the pitch, in semitones, of each frame that has one.
+func pitches(pcm []int16, rate int) (track []float64) {
+	step := rate / pitchRate
+	rate /= step
+	low := make([]float32, len(pcm)/step)
+	energy := make([]float64, len(low)+1) // of all before each sample
+	for i := range low {
+		for _, sample := range pcm[i*step:][:step] {
+			low[i] += float32(sample)
+		}
+		energy[i+1] = energy[i] + float64(low[i]*low[i])
+	}
+	hop, size, shortest, longest := rate/framesPerSecond, rate/40, rate/highestPitch, rate/lowestPitch
+	powerAt := func(at int) float64 { return energy[at+size] - energy[at] }
+	loudest := 0.0
+	for at := 0; at+size <= len(low); at += hop {
+		loudest = max(loudest, powerAt(at))
+	}
+	likeness, products := make([]float64, longest+2), make([]float32, longest+2)
+	for at := 0; at+size+len(likeness) <= len(low); at += hop {
+		power := powerAt(at)
+		if power <= audible*loudest {
+			continue
+		}
+		f32.ConvolveValid(products, low[at:][:size+len(products)-1], low[at:][:size])
+		for lag := shortest - 1; lag < len(likeness); lag++ {
+			likeness[lag] = float64(products[lag]) / math.Sqrt(power*powerAt(at+lag)+1)
+		}
+		// Every multiple of the period matches too, so take the first peak that is nearly the best.
+		enough := max(periodic, 0.88*slices.Max(likeness))
+		for lag := shortest; lag <= longest; lag++ {
+			if before, peak, after := likeness[lag-1], likeness[lag], likeness[lag+1]; peak >= enough && peak > before && peak >= after {
+				period := float64(lag) + (before-after)/(2*(before-2*peak+after))
+				track = append(track, 12*math.Log2(float64(rate)/period))
+				break
+			}
+		}
+	}
+	return track
+}
