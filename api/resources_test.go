@@ -52,7 +52,7 @@ func TestRefusalsNameTheField(t *testing.T) {
 		}{
 			{422, "PUT /v1/providers/x", `{"type":"openai","apikey":"` + hidden + `"}`, "apikey: is not a known field"},
 			{422, "PUT /v1/providers/x", `{"api_key":"` + hidden + `"}`, "type: is missing"},
-			{422, "PUT /v1/providers/x", `{"type":"other"}`, "type: must be one of deepgram"},
+			{422, "PUT /v1/providers/x", `{"type":"other"}`, "type: must be one of anthropic, deepgram"},
 			{422, "PUT /v1/providers/x", `{"type":"openai","api_key":"a ` + hidden + `"}`, "api_key: holds a space"},
 			{422, "PUT /v1/providers/x", `{"type":"openai","base_url":"http://u:` + hidden + `@127.0.0.1"}`, "base_url: must end in"},
 			{422, "PUT /v1/secrets/x", `{"value":["` + hidden + `"]}`, "value: must be a string"},
