@@ -56,9 +56,9 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	}
 	var report Report
 	room := launch.Options{Executable: options.Executable, Calls: options.Calls, TLS: options.Kind == Secure}
-	err := withStand(ctx, room, launch.Agent(), func(s stand) error {
+	err := withStand(ctx, room, namingAgent(), func(s stand) error {
 		measured, err := load(ctx, options, s.node)
-		measured.modelRequests = len(s.providers.Model.Chats())
+		measured.compareWith(s.providers.Model.Chats())
 		report = measured.report()
 		report.Kind, report.Pinned = options.Kind, s.pinned
 		return err

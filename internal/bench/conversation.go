@@ -19,27 +19,24 @@ const (
 	hesitation     = 600 * time.Millisecond
 )
 
-// A script is what every caller says, made once so that it costs nothing during the load.
+// A script is what every caller says.
 type script struct {
 	kind      Kind
-	questions [][]int16
-	halves    [][2][]int16 // of sentences that a caller hesitates in
+	questions []string
+	halves    [][2]string // of sentences that a caller hesitates in
 }
 
+// newScript makes all the speech, so that it costs nothing during the load.
 func newScript(kind Kind) script {
 	s := script{
 		kind: kind,
-		questions: [][]int16{
-			fake.Phrase("What time do you open on Monday?"), fake.Phrase("Is there parking nearby?"),
-			fake.Phrase("How much does a visit cost?"), fake.Phrase("Please send me the address."),
+		questions: []string{
+			"What time do you open on Monday?", "Is there parking nearby?", "How much does a visit cost?", "Please send me the address.",
 		},
-		halves: [][2][]int16{
-			{fake.Phrase("I would like to"), fake.Phrase("move my booking to Friday.")},
-			{fake.Phrase("Could you check the"), fake.Phrase("status of my order?")},
-		},
+		halves: [][2]string{{"I would like to", "move my booking to Friday."}, {"Could you check the", "status of my order?"}},
 	}
-	if kind == Browser {
-		for _, speech := range slices.Concat(s.questions, s.halves[0][:], s.halves[1][:]) {
+	for _, text := range slices.Concat(s.questions, s.halves[0][:], s.halves[1][:]) {
+		if speech := fake.Phrase(text); kind == Browser {
 			caller.Encode(speech)
 		}
 	}
@@ -48,7 +45,9 @@ func newScript(kind Kind) script {
 
 // A conversation is what one caller experienced.
 type conversation struct {
-	failure                        string
+	name, failure                  string
+	turns                          []string // the words of each that the agent replied to
+	unheard                        int      // of those
 	length                         time.Duration
 	greeting, gaps, yields, jitter []time.Duration
 	hesitations, cutIns            int
@@ -69,7 +68,7 @@ func (s script) converse(ctx context.Context, node *launch.Node, index, rounds i
 		return conversation{failure: err.Error()}
 	}
 	defer party.Close()
-	c, dialled := &call{party: party}, time.Now()
+	c, dialled := &call{party: party, conversation: conversation{name: nameOf(index)}}, time.Now()
 	c.step(ctx, "no answer", dial)
 	if c.failure != "" {
 		return c.conversation
@@ -77,7 +76,7 @@ func (s script) converse(ctx context.Context, node *launch.Node, index, rounds i
 	c.awaitSpeech(ctx, "no greeting", dialled, &c.greeting)
 	for n := index; n < index+rounds && c.failure == ""; n++ {
 		c.awaitQuiet(ctx, c.replied, endOfReply)
-		c.awaitSpeech(ctx, "no reply", c.say(ctx, s.questions[n%len(s.questions)]).End, &c.gaps)
+		c.ask(ctx, s.questions[n%len(s.questions)])
 		c.interrupt(ctx, s.questions[(n+1)%len(s.questions)])
 		c.awaitQuiet(ctx, c.replied, endOfReply)
 		c.hesitate(ctx, s.halves[n%len(s.halves)])
@@ -93,18 +92,30 @@ func (s script) converse(ctx context.Context, node *launch.Node, index, rounds i
 	return c.conversation
 }
 
-func (c *call) interrupt(ctx context.Context, speech []int16) {
+func (c *call) ask(ctx context.Context, text string) {
+	c.awaitSpeech(ctx, "no reply", c.say(ctx, text).End, &c.gaps)
+	c.endTurn(text)
+}
+
+func (c *call) endTurn(text string) {
+	if c.failure == "" {
+		c.turns = append(c.turns, text)
+	}
+}
+
+func (c *call) interrupt(ctx context.Context, text string) {
 	pause(ctx, time.Until(c.replied.Add(interruptAfter)))
-	said := c.say(ctx, speech)
+	said := c.say(ctx, text)
 	stopped := c.awaitQuiet(ctx, said.Start, yielded)
 	if c.failure == "" {
 		// The caller's first packet took its length to fill, and the agent's last takes as long to play.
 		c.yields = append(c.yields, stopped.Sub(said.Start)+2*caller.PacketTime)
 	}
 	c.awaitReply(ctx, "no reply after interrupting", said.End)
+	c.endTurn(text)
 }
 
-func (c *call) hesitate(ctx context.Context, halves [2][]int16) {
+func (c *call) hesitate(ctx context.Context, halves [2]string) {
 	paused := c.say(ctx, halves[0]).End
 	pause(ctx, time.Until(paused.Add(hesitation)))
 	finished := c.say(ctx, halves[1]).End
@@ -116,6 +127,7 @@ func (c *call) hesitate(ctx context.Context, halves [2][]int16) {
 		c.cutIns++
 	}
 	c.awaitReply(ctx, "no reply after hesitating", finished)
+	c.endTurn(halves[0] + " " + halves[1])
 }
 
 // awaitReply does not take an agent that is still talking for one that replied at once.
@@ -140,9 +152,9 @@ func (c *call) awaitQuiet(ctx context.Context, after time.Time, length time.Dura
 	return began
 }
 
-func (c *call) say(ctx context.Context, speech []int16) (said caller.Span) {
+func (c *call) say(ctx context.Context, text string) (said caller.Span) {
 	c.step(ctx, "the node hung up", func(ctx context.Context) (err error) {
-		said, err = c.party.Say(ctx, speech)
+		said, err = c.party.Say(ctx, fake.Phrase(text))
 		return err
 	})
 	return said

@@ -30,13 +30,16 @@ type party interface {
 	Close()
 }
 
+// nameOf returns what the prompt calls one of a load's parties, whatever its kind.
+func nameOf(index int) string { return fmt.Sprintf("+1%03d55501%02d", 212+index/100, index%100) }
+
 // open returns one of a load's parties, each a different contact, and what places its call.
 func (k Kind) open(node *launch.Node, index int) (p party, dial func(context.Context) error, err error) {
 	if k == Browser {
 		browser, err := caller.OpenBrowser()
-		return browser, func(ctx context.Context) error { return dialFrom(ctx, browser, node, fmt.Sprint("visitor-", index)) }, err
+		return browser, func(ctx context.Context) error { return dialFrom(ctx, browser, node, nameOf(index)) }, err
 	}
-	options := caller.Options{Node: node.SIP, Number: fmt.Sprintf("+1%03d55501%02d", 212+index/100, index%100)}
+	options := caller.Options{Node: node.SIP, Number: nameOf(index)}
 	if k == Secure {
 		options.Node, options.Transport, options.TLS, options.SRTP = node.SIPTLS, "tls", node.TLS, true
 	}
@@ -46,9 +49,10 @@ func (k Kind) open(node *launch.Node, index int) (p party, dial func(context.Con
 
 func dialFrom(ctx context.Context, browser *caller.Browser, node *launch.Node, contact string) error {
 	request := struct {
-		AgentID    string `json:"agent_id"`
-		ContactKey string `json:"contact_key"`
-	}{launch.AgentID, contact}
+		AgentID    string            `json:"agent_id"`
+		ContactKey string            `json:"contact_key"`
+		Variables  map[string]string `json:"dynamic_variables"`
+	}{launch.AgentID, contact, map[string]string{visitorVariable: contact}}
 	var call struct {
 		WHIPURL string `json:"whip_url"`
 		Token   string `json:"token"`

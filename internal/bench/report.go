@@ -17,6 +17,7 @@ type Report struct {
 	Calls    int            `json:"calls"`
 	Failures map[string]int `json:"failures"` // calls, by what went wrong
 	Turns    int            `json:"turns"`
+	Unheard  int            `json:"turns_unheard"` // whose words did not reach the model; each fails its call
 
 	ProviderTime float64     `json:"provider_time_ms"`
 	Gap          Percentiles `json:"gap_over_provider_time_ms"` // from the caller's last packet to the reply's first
@@ -61,6 +62,7 @@ func (m measurements) report() Report {
 			r.Failures[c.failure]++
 		}
 		r.Hesitations += c.hesitations
+		r.Unheard += c.unheard
 		r.CutIns += c.cutIns
 		all.length += c.length
 		all.greeting, all.gaps = append(all.greeting, c.greeting...), append(all.gaps, c.gaps...)
@@ -87,6 +89,7 @@ func (r Report) WriteTable(w io.Writer) error {
 	var t table
 	t.row("Calls", "%d, with %d turns", r.Calls, r.Turns)
 	t.failures(r.Failures)
+	t.row("Turns not heard", "%d", r.Unheard)
 	t.row("Hesitations cut into", "%d of %d", r.CutIns, r.Hesitations)
 	t.row("Model requests a turn", "%.2f\n", r.RequestsPerTurn)
 

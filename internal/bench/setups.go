@@ -13,7 +13,6 @@ import (
 
 	"offhook/configs"
 	"offhook/internal/bench/launch"
-	"offhook/internal/fake"
 )
 
 // The limits of a set-up load.
@@ -72,9 +71,9 @@ func RunSetUps(ctx context.Context, options SetUpOptions) (report SetUpReport, e
 		if err != nil {
 			return err
 		}
-		var question []int16
+		var question string
 		if options.Analysis {
-			question = fake.Phrase("Are you open on Monday?")
+			question = "Are you open on Monday?"
 		}
 		report = offerCalls(ctx, s.node, options.Rate, calls, question)
 		if options.Webhook || options.Analysis {
@@ -88,7 +87,7 @@ func RunSetUps(ctx context.Context, options SetUpOptions) (report SetUpReport, e
 	return report, err
 }
 
-func offerCalls(ctx context.Context, node *launch.Node, rate, calls int, question []int16) SetUpReport {
+func offerCalls(ctx context.Context, node *launch.Node, rate, calls int, question string) SetUpReport {
 	var (
 		running           sync.WaitGroup
 		mu                sync.Mutex
@@ -121,7 +120,7 @@ func offerCalls(ctx context.Context, node *launch.Node, rate, calls int, questio
 	return report
 }
 
-func setUp(ctx context.Context, node *launch.Node, index int, question []int16) (c call, answered time.Time) {
+func setUp(ctx context.Context, node *launch.Node, index int, question string) (c call, answered time.Time) {
 	party, dial, err := Phone.open(node, index)
 	if err != nil {
 		c.failure = err.Error()
@@ -132,7 +131,7 @@ func setUp(ctx context.Context, node *launch.Node, index int, question []int16) 
 	c.step(ctx, "no answer", dial)
 	answered = time.Now()
 	c.awaitSpeech(ctx, "no greeting", answered, &c.greeting)
-	if question != nil {
+	if question != "" {
 		c.awaitReply(ctx, "no reply", c.say(ctx, question).End)
 	}
 	c.step(ctx, "hang-up not accepted", party.Hangup)
