@@ -61,6 +61,7 @@ type scene struct {
 	lateAudio, recognizerFault bool // the voice writes on when cancelled; the recogniser panics
 
 	t      *testing.T
+	ctx    context.Context // the call's
 	hangUp context.CancelFunc
 	left   chan struct{}
 	exit   *Exit
@@ -84,8 +85,9 @@ type scene struct {
 func play(t *testing.T, test func(s *scene)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		s := &scene{t: t, left: make(chan struct{})}
+		s := &scene{t: t, ctx: t.Context(), left: make(chan struct{})}
 		config := &configs.AgentConfig{RepeatMessage: "Pardon?", ErrorMessage: "Oops.", FailureMessage: "Call later."}
+		config.TurnHandling.IdleMessages = []string{}
 		if problems := config.Check(); len(problems) > 0 {
 			t.Fatal(problems)
 		}
@@ -98,7 +100,7 @@ func play(t *testing.T, test func(s *scene)) {
 }
 
 func (s *scene) start(script ...answer) {
-	ctx, hangUp := context.WithCancel(s.t.Context())
+	ctx, hangUp := context.WithCancel(s.ctx)
 	s.script, s.hangUp = script, hangUp
 	go func() {
 		defer close(s.left)

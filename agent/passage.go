@@ -8,13 +8,11 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"offhook/agent/provider"
 	"offhook/agent/speakable"
 	"offhook/internal/audio"
 	"offhook/internal/record"
 )
-
-// usualPace is the time a voice takes over one byte of text, until this voice's is known.
-const usualPace = 65 * time.Millisecond
 
 // A passage is one message of a reply: one request's text, or a fixed phrase. It remembers where
 // its words lie in the reply's track, so that what was played can be told from what was not.
@@ -58,8 +56,8 @@ func (p *passage) stamp(stage *time.Time) {
 }
 
 // add appends a sentence and returns what the voice should say for it, which may be nothing.
-func (p *passage) add(text string) string {
-	spoken := speakable.Clean(text)
+func (p *passage) add(text, language string) string {
+	spoken := speakable.Expand(speakable.Clean(text), language)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	end := p.spokenLength()
@@ -98,7 +96,7 @@ func (p *passage) reached(played time.Duration) int {
 	next := slices.IndexFunc(p.marks, func(m mark) bool { return m.audio > played })
 	if next < 0 {
 		last := p.marks[len(p.marks)-1]
-		return min(last.text+int((played-last.audio)/usualPace), p.spokenLength())
+		return min(last.text+int((played-last.audio)/provider.UsualPace), p.spokenLength())
 	}
 	from, to := p.marks[next-1], p.marks[next]
 	return from.text + int(time.Duration(to.text-from.text)*(played-from.audio)/(to.audio-from.audio))

@@ -9,6 +9,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"offhook/agent/provider"
+	"offhook/agent/provider/fallback"
 	"offhook/agent/speakable"
 	"offhook/internal/audio"
 	"offhook/media/resample"
@@ -71,6 +72,10 @@ func (p *Phrases) Forget(owner string) {
 
 // Warm synthesises the phrases that are not cached yet.
 func (p *Phrases) Warm(ctx context.Context, voice provider.Voice, format audio.Format, language string, texts ...string) error {
+	voice, outage := fallback.First(voice)
+	if outage != nil {
+		return outage
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	v := voicing{voice, format, language, sync.OnceValue(func() provider.Speech { return voice.Open(ctx, format, language) })}
@@ -84,9 +89,10 @@ func (p *Phrases) Warm(ctx context.Context, voice provider.Voice, format audio.F
 	return nil
 }
 
-// speak writes a phrase to out, which may be nil.
+// speak writes a phrase to out, which may be nil. What a fallback says is never kept.
 func (p *Phrases) speak(ctx context.Context, v voicing, text string, out provider.Output) error {
-	key := phraseKey{v.voice, v.format.Rate, v.language, text}
+	first, _ := fallback.First(v.voice)
+	key := phraseKey{first, v.format.Rate, v.language, text}
 	if cached, ok := p.audio.Get(key); ok {
 		if out == nil {
 			return nil
@@ -97,7 +103,7 @@ func (p *Phrases) speak(ctx context.Context, v voicing, text string, out provide
 	sentences := make(chan string, len(parts))
 	for _, part := range parts {
 		if part = speakable.Clean(part); part != "" {
-			sentences <- part
+			sentences <- speakable.Expand(part, v.language)
 		}
 	}
 	close(sentences)
@@ -105,7 +111,7 @@ func (p *Phrases) speak(ctx context.Context, v voicing, text string, out provide
 	if err := v.speech().Speak(ctx, sentences, copied); err != nil {
 		return err
 	}
-	if ctx.Err() == nil && len(copied.data) > 0 && v.format.Duration(len(copied.data)) <= maxPhraseAudio {
+	if ctx.Err() == nil && !copied.standIn && len(copied.data) > 0 && v.format.Duration(len(copied.data)) <= maxPhraseAudio {
 		p.audio.Add(key, phrase{phraseAudio{v.format, copied.data}, p.owner})
 	}
 	return nil
@@ -121,9 +127,13 @@ func convert(a phraseAudio, to audio.Format) []byte {
 
 // A copier keeps the audio that passes through it.
 type copier struct {
-	out  provider.Output
-	data []byte
+	out     provider.Output
+	data    []byte
+	standIn bool
 }
+
+// StandIn implements fallback.Keeper.
+func (c *copier) StandIn() { c.standIn = true }
 
 func (c *copier) Write(ctx context.Context, data []byte) error {
 	if c.data = append(c.data, data...); c.out == nil {
@@ -143,6 +153,9 @@ func (c *copier) Mark(textBytes int) {
 //
 //go:embed lastresort.ulaw
 var lastResort []byte
+
+// SampleSpeech returns two seconds of English speech as PCMU, which must not be changed.
+func SampleSpeech() []byte { return lastResort[:audio.PCMU.Bytes(2*time.Second)] }
 
 // playLastResort apologises when no voice can.
 func playLastResort(ctx context.Context, line audio.Line) {

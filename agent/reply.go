@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"time"
 
+	"offhook/agent/usage"
 	"offhook/internal/audio"
 	"offhook/internal/record"
 	"offhook/internal/safely"
@@ -22,13 +24,15 @@ type cue struct {
 	heard  *record.Entry
 	spoke  time.Time // when the caller stopped
 	phrase string
-	exit   *Exit // follows the phrase
+	leadIn time.Duration // silence before the phrase
+	exit   *Exit         // follows the phrase
 }
 
 // A reply is one turn of the agent's, from its draft until it has been played or abandoned.
 type reply struct {
 	cue
 	speaker  *speaker
+	filler   *passage // said while it waited for an earlier reply's tools
 	cancel   context.CancelFunc
 	taken    chan struct{} // closed once it is not speculative
 	done     chan struct{}
@@ -38,6 +42,7 @@ type reply struct {
 
 // draft starts a reply, which is held until it is taken.
 func (s *Session) draft(ctx context.Context, c cue) *reply {
+	ctx, wasted := usage.Speculate(ctx)
 	ctx, cancel := context.WithCancel(ctx)
 	r := &reply{cue: c, cancel: cancel, taken: make(chan struct{}), done: make(chan struct{})}
 	r.speaker = &speaker{session: s, track: audio.NewTrack(s.line.Format())}
@@ -46,20 +51,48 @@ func (s *Session) draft(ctx context.Context, c cue) *reply {
 	go func() {
 		defer close(r.done)
 		defer cancel()
-		<-previous // it has stopped, but its tools may still be running
+		r.speaker.start(ctx)
+		s.awaitTools(r, previous)
 		r.err = safely.Run(s.log, func() error {
 			if before != nil && before.exit != nil && before.exit.Withdraw != nil {
 				before.exit.Withdraw("Not done: you were interrupted first, and are still on the call. Call the tool again if it is still wanted.")
 			}
 			return s.perform(ctx, r)
 		})
+		if !r.isTaken() {
+			wasted()
+		}
 	}()
 	return r
 }
 
+// awaitTools waits for the reply before, which has stopped but may still have tools running.
+// A caller who is kept waiting is told so.
+func (s *Session) awaitTools(r *reply, previous <-chan struct{}) {
+	select {
+	case <-previous:
+		return
+	case <-r.taken:
+	}
+	select {
+	case <-previous:
+		return
+	case <-time.After(fillerAfter):
+	}
+	if filler := s.toolFiller.Load(); filler != nil && r.exit == nil {
+		r.filler = r.speaker.sayUnrecorded(cmp.Or(*filler, s.config.WaitMessage()))
+	}
+	<-previous
+}
+
+func (r *reply) recordFiller() {
+	if r.filler != nil {
+		r.speaker.reserve(r.filler)
+	}
+}
+
 func (s *Session) perform(ctx context.Context, r *reply) error {
 	asked := time.Now()
-	r.speaker.start(ctx)
 	err := safely.Run(s.log, func() error { return s.compose(ctx, r) })
 	cut := err != nil && ctx.Err() != nil
 	if voiceErr := r.speaker.finish(); voiceErr != nil && ctx.Err() == nil {
@@ -86,8 +119,11 @@ func (s *Session) perform(ctx context.Context, r *reply) error {
 // compose writes the reply's words to its speaker.
 func (s *Session) compose(ctx context.Context, r *reply) (err error) {
 	if r.phrase != "" {
+		if r.recordFiller(); r.leadIn > 0 {
+			err = r.speaker.pause(r.leadIn)
+		}
 		r.speaker.say(r.phrase)
-		return nil
+		return err
 	}
 	var pending []record.Entry
 	if r.heard != nil {
@@ -109,6 +145,7 @@ func (s *Session) compose(ctx context.Context, r *reply) (err error) {
 		if taken && r.heard != nil {
 			s.conversation.Add(*r.heard)
 		}
+		r.recordFiller()
 		verdict <- taken
 	}()
 

@@ -41,6 +41,8 @@ type outlet interface {
 	proceed(ctx context.Context) bool
 	// fill says something while tools run, unless the reply is being heard anyway.
 	fill(text string)
+	// working says that tools, which have this filler, run until done is called.
+	working(filler string) (done func())
 }
 
 // rounds is the model-and-tools loop of one reply, for voice and text alike.
@@ -172,6 +174,7 @@ func (r *rounds) runTools(ctx context.Context, calls []record.ToolCall) (exit *E
 }
 
 func (r *rounds) await(ctx context.Context, running *sync.WaitGroup, filler string) {
+	defer r.out.working(filler)()
 	defer running.Wait()
 	if filler == "" {
 		return

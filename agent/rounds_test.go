@@ -56,7 +56,7 @@ func TestAToolSurvivesInterruptionAndHangUp(t *testing.T) {
 	play(t, func(s *scene) {
 		book(s)
 		s.say("Is it done?")
-		s.finish("It is.", "user: Book it.", "tool: booked", "user: Is it done?", "assistant: It is.")
+		s.finish("One moment, please.It is.", "user: Book it.", "tool: booked", "user: Is it done?", "assistant: One moment, please.", "assistant: It is.")
 		s.wantAsked("Book it.", "Book it.||booked|Is it done?")
 	})
 	play(t, func(s *scene) {

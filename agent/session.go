@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"offhook/agent/provider"
@@ -58,6 +59,8 @@ type Session struct {
 	screening    *Screening
 	hasFallback  bool
 	began        time.Time
+	voiceInUse   chan struct{}          // holds one while a reply uses speech
+	toolFiller   atomic.Pointer[string] // set while tools run
 
 	// Used by the session's goroutine alone.
 	listener *listener
@@ -69,6 +72,7 @@ type Session struct {
 	latest   <-chan struct{} // closed when the newest reply of either kind is done
 	failures int
 	view     view
+	manners
 }
 
 // Converse runs an agent on a line until it leaves, or until ctx ends, and then returns nil.
@@ -79,6 +83,7 @@ func Converse(ctx context.Context, o Options) *Exit {
 	s := &Session{
 		config: o.Config, lineup: o.Lineup, line: o.Line, conversation: o.Conversation, phrases: o.Phrases, log: o.Log,
 		screening: o.Screening, hasFallback: o.HasFallback, began: time.Now(),
+		voiceInUse: make(chan struct{}, 1), manners: newManners(o.Config),
 		timer: time.NewTimer(time.Hour), latest: nobody, view: view{observer: o.Observer, ticks: time.Tick(lookEvery)},
 		turns: turn.New(turn.Settings{
 			Language: o.Config.Language, Patience: o.Lineup.RecognizerPatience,
@@ -124,8 +129,9 @@ func (s *Session) open(ctx context.Context, o Options) (exit *Exit) {
 		return exit
 	}
 	if o.Greeting != "" || o.TakesOver || spoke {
-		s.speak(ctx, cue{phrase: o.Greeting})
+		s.greet(ctx, o.Greeting)
 	}
+	s.keepVigil(turn.Event{})
 	s.speech()
 	return nil
 }
@@ -153,10 +159,14 @@ func (s *Session) run(ctx context.Context, say <-chan string, leave <-chan *Exit
 				_, exit := s.screen(ctx)
 				return exit
 			}
-			s.hear(ctx, event)
+			s.admit(ctx, event)
 		case <-s.show():
 		case <-s.timer.C:
 			s.step(ctx, turn.Event{Kind: turn.Deadline})
+		case <-s.idle.C:
+			if exit := s.prompt(ctx); exit != nil {
+				return exit
+			}
 		case text := <-whenIdle:
 			s.speak(ctx, cue{phrase: text})
 		case <-replied:
@@ -174,7 +184,9 @@ func (s *Session) run(ctx context.Context, say <-chan string, leave <-chan *Exit
 func (s *Session) hear(ctx context.Context, event turn.Event) {
 	switch event.Kind {
 	case turn.Words:
-		event.Text, event.Settled = s.listener.words()
+		if event = s.listener.evidence(); s.playing != nil && event.Text != "" {
+			event.Asked, event.Said = s.playing.speaker.asked(), s.playing.speaker.said()
+		}
 	case turn.VoiceOn:
 		event.Asked = s.playing != nil && s.playing.speaker.asked()
 	case turn.VoiceOff:
@@ -189,6 +201,7 @@ func (s *Session) step(ctx context.Context, event turn.Event) {
 	if s.timer.Stop(); !wake.IsZero() {
 		s.timer.Reset(time.Until(wake))
 	}
+	s.keepVigil(event)
 	for _, action := range actions {
 		switch action.Kind {
 		case turn.Draft:
@@ -199,7 +212,7 @@ func (s *Session) step(ctx context.Context, event turn.Event) {
 		case turn.Take:
 			s.listener.forget()
 			s.take(s.held)
-			s.held = nil
+			s.held, s.keys = nil, nil
 		case turn.Discard:
 			s.listener.forget()
 		case turn.Pause:
@@ -253,7 +266,8 @@ func (s *Session) finishReply(ctx context.Context) *Exit {
 			s.failures = 0
 		}
 		s.stopReply()
-		s.step(ctx, turn.Event{Kind: turn.Replied})
+		s.step(ctx, turn.Event{Kind: turn.Replied, Said: r.speaker.said()})
+		s.catchUp(ctx)
 		return nil
 	}
 	if s.failures++; s.failures >= maxFailures || r.phrase != "" || errors.Is(r.err, safely.ErrPanic) {
@@ -298,7 +312,9 @@ func (s *Session) leave(cancel context.CancelFunc) {
 	s.line.Listen(nil)
 	s.line.Play(nil)
 	cancel()
+	keys := s.untakenKeys()
 	text, began := s.listener.lastWords(s.lineup.RecognizerPatience)
+	text = turn.WithKeys(text, keys)
 	if <-s.latest; text != "" {
 		s.conversation.Add(record.Entry{Role: record.User, Text: text, At: began})
 	}

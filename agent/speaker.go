@@ -54,6 +54,8 @@ func (s *speaker) start(ctx context.Context) {
 }
 
 func (s *speaker) synthesise(ctx context.Context, p *passage) (err error) {
+	s.session.voiceInUse <- struct{}{} // the reply before may not have let go of it yet
+	defer func() { <-s.session.voiceInUse }()
 	p.Mark(0)
 	if p.phrase != "" {
 		err = s.session.phrases.speak(ctx, s.session.voicing(), p.phrase, p)
@@ -102,7 +104,7 @@ func (s *speaker) speak(sentence string) {
 	if sentence == "" {
 		return
 	}
-	spoken := p.add(sentence)
+	spoken := p.add(sentence, s.session.config.Language)
 	if spoken == "" {
 		return
 	}
@@ -146,17 +148,36 @@ func (s *speaker) fill(text string) {
 	}
 }
 
+func (s *speaker) working(filler string) (done func()) {
+	s.session.toolFiller.Store(&filler)
+	return func() { s.session.toolFiller.Store(nil) }
+}
+
 // say adds a fixed phrase.
 func (s *speaker) say(text string) {
+	if p := s.sayUnrecorded(text); p != nil {
+		s.reserve(p)
+	}
+}
+
+// sayUnrecorded adds a fixed phrase without using the conversation. It returns nil for an empty one.
+func (s *speaker) sayUnrecorded(text string) *passage {
 	p := newPassage(s.track)
 	close(p.queue)
-	if p.phrase = speakable.Clean(text); p.phrase != "" {
-		for _, sentence := range speakable.Split(text) {
-			p.add(sentence)
-		}
-		s.reserve(p)
-		s.enqueue(p)
+	if p.phrase = speakable.Clean(text); p.phrase == "" {
+		return nil
 	}
+	for _, sentence := range speakable.Split(text) {
+		p.add(sentence, s.session.config.Language)
+	}
+	s.enqueue(p)
+	return p
+}
+
+// pause adds silence, before anything is said.
+func (s *speaker) pause(d time.Duration) error {
+	format := s.track.Format()
+	return s.track.Write(s.ctx, format.Encode(nil, make([]int16, format.Bytes(d)/format.SampleSize())))
 }
 
 // asked reports whether the caller has just heard a question.
@@ -170,6 +191,18 @@ func (s *speaker) asked() bool {
 		}
 	}
 	return false
+}
+
+// said returns the words that have been played, in whole or in part.
+func (s *speaker) said() (text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	played := s.track.Progress().Played + 500*time.Millisecond // where a word lies is an estimate
+	for _, p := range s.passages {
+		heard, _ := p.heard(played)
+		text += heard + " "
+	}
+	return text
 }
 
 // settle puts what was played in the timeline. spoke is when the caller stopped, for a reply to them.

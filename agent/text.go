@@ -51,3 +51,5 @@ func (w *writer) end(ctx context.Context) bool {
 func (*writer) proceed(ctx context.Context) bool { return ctx.Err() == nil }
 
 func (*writer) fill(string) {}
+
+func (*writer) working(string) func() { return func() {} }

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"offhook/agent"
+	"offhook/agent/provider/fallback"
 	"offhook/agent/tools"
+	"offhook/agent/usage"
 	"offhook/configs"
 	"offhook/internal/record"
 	"offhook/internal/safely"
@@ -35,6 +37,8 @@ type Call struct {
 	contactID  string        // under m.mu
 	browser    *browser      // nil unless it is a browser call
 	finished   func()        // if set, called under m.mu once its end is queued
+	meter      usage.Meter
+	takeovers  fallback.Notes
 
 	answeredLeg atomic.Pointer[sip.Call]
 	legCount    atomic.Int32
@@ -82,7 +86,7 @@ func (e ending) Error() string { return string(e.reason) }
 // newCall returns a call that nobody knows of yet.
 func (m *Manager) newCall(tenant string, direction record.Direction, input configs.CallInput) *Call {
 	c := &Call{m: m, id: record.NewID("call"), tenant: tenant, direction: direction, input: input, say: make(chan string, 8), leave: make(chan *agent.Exit, 1), done: make(chan struct{})}
-	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	c.ctx, c.cancel = context.WithCancelCause(fallback.WithNotes(usage.With(context.Background(), &c.meter), &c.takeovers))
 	c.log = m.Log.With("call", c.id)
 	c.record.CallSummary = record.CallSummary{ID: c.id, Tenant: tenant, Node: m.Store.Node, Direction: direction, Status: record.Pending, CreatedAt: record.Now()}
 	c.http.Access = tools.Access{
@@ -151,7 +155,7 @@ func (c *Call) identify(identity record.Identity) {
 // snapshot returns the record as it stands, sharing nothing that will change.
 func (c *Call) snapshot() record.Call {
 	call := c.record
-	call.Timeline, call.Metadata = nil, c.input.Metadata
+	call.Timeline, call.Metadata, call.Usage = nil, c.input.Metadata, new(c.meter.Usage())
 	call.Variables, call.Userdata = c.scope.Variables(), record.Userdata{}
 	maps.Copy(call.Userdata, c.scope.Userdata)
 	return call
@@ -202,6 +206,7 @@ func (c *Call) finish() {
 	c.end(record.InternalError, "the call stopped without a reason")
 	ended := c.ending()
 	c.toolbox.close()
+	c.noteTakeovers()
 	if c.record.AnsweredAt.IsZero() && c.contact.ID != "" {
 		c.saveContact() // so that erasing the person finds this record too
 	}

@@ -102,7 +102,7 @@ func (c *Call) correspond() {
 			if c.contact.SingleUse {
 				c.end(record.Inactivity, "a message with no contact_key stands alone")
 			}
-		case <-time.After(time.Duration(c.agent.Config.TurnHandling.MaxSilence) * time.Second):
+		case <-time.After(c.agent.Config.LongestSilence()):
 			c.end(record.Inactivity, "")
 		case <-c.m.draining:
 			c.end(record.Shutdown, "")

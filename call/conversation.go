@@ -56,6 +56,7 @@ func (c *Call) Add(entry record.Entry) { c.Settle(c.Reserve(""), entry) }
 
 // Reserve implements agent.Conversation.
 func (c *Call) Reserve(text string) (slot int) {
+	c.noteTakeovers()
 	c.record.Timeline = append(c.record.Timeline, record.Entry{Role: record.Assistant, Text: strings.TrimSpace(text)})
 	return len(c.record.Timeline) - 1
 }
@@ -74,6 +75,13 @@ func (c *Call) Settle(slot int, entry record.Entry) {
 
 // note adds an event to the timeline.
 func (c *Call) note(text string) { c.Add(record.Entry{Role: record.Event, Text: text, At: time.Now()}) }
+
+// noteTakeovers adds the changes of provider, which happen on other goroutines, to the timeline.
+func (c *Call) noteTakeovers() {
+	for _, entry := range c.takeovers.Take() {
+		c.Add(entry)
+	}
+}
 
 // converse runs the call's agents on a line, one after another, until the call ends.
 func (c *Call) converse(line audio.Line) { c.runAgents(line, nil) }

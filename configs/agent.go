@@ -70,13 +70,17 @@ type Engine struct {
 // Engines is how a stage is done.
 type Engines struct {
 	Engine
+	Fallbacks []Engine `json:"fallbacks,omitempty" maxItems:"3" doc:"They take over, in order, when those before them fail."`
 }
+
+// Chain returns the engines in the order in which they are tried.
+func (e *Engines) Chain() []Engine { return append([]Engine{e.Engine}, e.Fallbacks...) }
 
 // TurnHandling says when the agent speaks.
 type TurnHandling struct {
 	MinPauseMS int `json:"min_pause_ms,omitempty" minimum:"100" maximum:"5000" doc:"The silence after a finished sentence that ends a turn; 450 by default."`
 	MaxPauseMS int `json:"max_pause_ms,omitempty" minimum:"100" maximum:"15000" doc:"The silence that ends a turn even in mid-sentence; 2000 by default."`
-	MaxSilence int `json:"max_silence_seconds,omitempty" minimum:"1" maximum:"604800" doc:"The quiet that closes a text window; 1800 by default."`
+	Manners
 }
 
 // Kind implements Resource.
@@ -93,9 +97,6 @@ func (c *AgentConfig) Check() (p Problems) {
 	orDefault(&c.Channel, Voice)
 	orDefault(&c.Language, "en")
 	orDefault(&c.MaxDuration, 4*60*60)
-	orDefault(&c.RepeatMessage, "Sorry, I did not catch that. Could you say it again?")
-	orDefault(&c.ErrorMessage, "Sorry, something went wrong on my side. Could you say that again?")
-	orDefault(&c.FailureMessage, "Sorry, we are having technical trouble. Please call again later.")
 	if c.BuiltinTools == nil {
 		if c.BuiltinTools = []string{}; c.Channel == Voice {
 			c.BuiltinTools = []string{EndCall}
@@ -108,6 +109,7 @@ func (c *AgentConfig) Check() (p Problems) {
 	}
 	p.Variables("config.default_variables", c.DefaultVariables)
 	c.TurnHandling.check(&p)
+	c.checkManners(&p)
 	c.checkMemory(&p)
 	c.checkTools(&p)
 	c.checkTelephony(&p)
@@ -117,7 +119,6 @@ func (c *AgentConfig) Check() (p Problems) {
 func (t *TurnHandling) check(p *Problems) {
 	orDefault(&t.MinPauseMS, 450)
 	orDefault(&t.MaxPauseMS, max(2000, t.MinPauseMS))
-	orDefault(&t.MaxSilence, 1800)
 	if t.MaxPauseMS < t.MinPauseMS {
 		p.Add("config.turn_handling.max_pause_ms", "must be at least min_pause_ms, which is %d", t.MinPauseMS)
 	}
@@ -133,8 +134,12 @@ type Use struct {
 // Uses lists the engines that the agent's calls need.
 func (c *AgentConfig) Uses() (uses []Use) {
 	add := func(field string, stage Stage, engines *Engines) {
-		if engines != nil {
-			uses = append(uses, Use{"config." + field, stage, engines.Engine})
+		if engines == nil {
+			return
+		}
+		uses = append(uses, Use{"config." + field, stage, engines.Engine})
+		for i, engine := range engines.Fallbacks {
+			uses = append(uses, Use{fmt.Sprintf("config.%s.fallbacks[%d]", field, i), stage, engine})
 		}
 	}
 	add("llm", LLM, c.LLM)

@@ -127,6 +127,9 @@ type Output interface {
 	Mark(textBytes int)
 }
 
+// UsualPace is the time that a voice takes over one byte of text, until its own is known.
+const UsualPace = 65 * time.Millisecond
+
 // A Synthesizer speaks one sentence at a time. Sentences makes a Voice of one.
 type Synthesizer interface {
 	// Synthesize passes the sentence's samples to emit as they come, all at one rate.

@@ -3,20 +3,26 @@
 package registry
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"offhook/agent"
 	"offhook/agent/provider"
+	"offhook/agent/provider/anthropic"
+	"offhook/agent/provider/assemblyai"
+	"offhook/agent/provider/cartesia"
 	"offhook/agent/provider/deepgram"
+	"offhook/agent/provider/elevenlabs"
+	"offhook/agent/provider/fallback"
 	"offhook/agent/provider/local"
 	"offhook/agent/provider/openai"
+	"offhook/agent/usage"
 	"offhook/configs"
 )
 
@@ -25,6 +31,7 @@ type Options struct {
 	Provider func(tenant, id string) *configs.Provider
 	Client   func(tenant string) *http.Client
 	Local    *local.Engine
+	Log      *slog.Logger // the default one if nil
 }
 
 // A Registry holds adapters.
@@ -32,6 +39,7 @@ type Registry struct {
 	options Options
 	mu      sync.Mutex
 	made    *lru.Cache[recipe, adapter]
+	healths *lru.Cache[patient, *fallback.Health]
 }
 
 // A recipe is all that an adapter depends on, so a changed provider gets a new one.
@@ -43,11 +51,13 @@ type recipe struct {
 
 // An adapter does one of the three stages.
 type adapter struct {
-	recognizer provider.Recognizer
-	model      provider.Model
-	voice      provider.Voice
-	patience   time.Duration
-	prepare    func(context.Context) error // nil unless it has to be downloaded
+	recipe      recipe
+	transcriber provider.Transcriber // what a recogniser of whole utterances is made from
+	recognizer  provider.Recognizer
+	model       provider.Model
+	voice       provider.Voice
+	patience    time.Duration
+	prepare     func(context.Context) error // nil unless it has to be downloaded
 }
 
 // How long words may take to settle, and a model to start. Local ones share the node's own CPU.
@@ -61,7 +71,9 @@ const (
 // New returns an empty registry.
 func New(options Options) *Registry {
 	made, _ := lru.New[recipe, adapter](4096) // it fails only on a size below 1
-	return &Registry{options: options, made: made}
+	healths, _ := lru.New[patient, *fallback.Health](4096)
+	options.Log = cmp.Or(options.Log, slog.Default())
+	return &Registry{options: options, made: made, healths: healths}
 }
 
 func (r *Registry) adapter(tenant string, stage configs.Stage, engine configs.Engine) (adapter, error) {
@@ -79,9 +91,24 @@ func (r *Registry) adapter(tenant string, stage configs.Stage, engine configs.En
 	}
 	a, err := r.build(key)
 	if err == nil {
+		a.finish(key)
 		r.made.Add(key, a)
 	}
 	return a, err
+}
+
+// finish has an adapter count what calls use of it.
+func (a *adapter) finish(key recipe) {
+	switch a.recipe = key; {
+	case a.transcriber != nil:
+		a.recognizer = provider.Utterances(usage.Transcriber(a.transcriber))
+	case a.recognizer != nil:
+		a.recognizer = usage.Recognizer(a.recognizer)
+	case a.voice != nil:
+		a.voice, a.patience = usage.Voice(a.voice), cmp.Or(a.patience, voicePatience)
+	default:
+		a.model = usage.Model(a.model)
+	}
 }
 
 func (r *Registry) build(key recipe) (adapter, error) {
@@ -90,12 +117,23 @@ func (r *Registry) build(key recipe) (adapter, error) {
 		stage configs.Stage
 	}
 	switch s := key.settings; (job{key.kind, key.stage}) {
+	case job{configs.AssemblyAI, configs.STT}:
+		return adapter{recognizer: assemblyai.NewRecognizer(s), patience: streamPatience}, nil
+	case job{configs.Cartesia, configs.TTS}:
+		return adapter{voice: cartesia.NewVoice(s)}, nil
+	case job{configs.ElevenLabs, configs.TTS}:
+		return adapter{voice: elevenlabs.NewVoice(s)}, nil
 	case job{configs.Deepgram, configs.STT}:
+		if deepgram.IsFlux(s.Model) {
+			return adapter{recognizer: deepgram.NewFlux(s), patience: streamPatience}, nil
+		}
 		return adapter{recognizer: deepgram.NewRecognizer(s), patience: streamPatience}, nil
 	case job{configs.Deepgram, configs.TTS}:
 		return adapter{voice: deepgram.NewVoice(s)}, nil
 	case job{configs.OpenAI, configs.STT}:
-		return adapter{recognizer: provider.Utterances(openai.NewTranscriber(s)), patience: batchPatience}, nil
+		return adapter{transcriber: openai.NewTranscriber(s), patience: batchPatience}, nil
+	case job{configs.Anthropic, configs.LLM}:
+		return adapter{model: anthropic.NewModel(s), patience: modelPatience}, nil
 	case job{configs.OpenAI, configs.LLM}:
 		return adapter{model: openai.NewModel(s), patience: modelPatience}, nil
 	case job{configs.OpenAI, configs.TTS}:
@@ -111,38 +149,19 @@ func (r *Registry) buildLocal(key recipe) (adapter, error) {
 		if err != nil {
 			return adapter{}, err
 		}
-		return adapter{recognizer: provider.Utterances(transcriber), patience: batchPatience, prepare: transcriber.(local.Preparer).Prepare}, nil
+		return adapter{transcriber: transcriber, patience: batchPatience, prepare: transcriber.(local.Preparer).Prepare}, nil
 	case configs.TTS:
 		synthesizer, err := r.options.Local.Synthesizer(key.settings.Voice)
 		if err != nil {
 			return adapter{}, err
 		}
-		return adapter{voice: provider.Sentences(synthesizer), prepare: synthesizer.(local.Preparer).Prepare}, nil
+		return adapter{voice: provider.Sentences(synthesizer), patience: batchPatience, prepare: synthesizer.(local.Preparer).Prepare}, nil
 	}
 	model, err := r.options.Local.Model(key.settings.Model)
 	if err != nil {
 		return adapter{}, err
 	}
 	return adapter{model: model, patience: localPatience, prepare: model.(local.Preparer).Prepare}, nil
-}
-
-// Model returns the model that engines name.
-func (r *Registry) Model(tenant string, engines *configs.Engines) (provider.Model, error) {
-	a, err := r.adapter(tenant, configs.LLM, engines.Engine)
-	return a.model, err
-}
-
-// Lineup returns the providers of a published agent. It opens nothing.
-func (r *Registry) Lineup(v *configs.Version) (lineup agent.Lineup, err error) {
-	llm, err := r.adapter(v.Tenant, configs.LLM, v.Config.LLM.Engine)
-	lineup.Model, lineup.ModelPatience = llm.model, llm.patience
-	if v.Config.Channel != configs.Voice {
-		return lineup, err
-	}
-	stt, sttErr := r.adapter(v.Tenant, configs.STT, v.Config.STT.Engine)
-	tts, ttsErr := r.adapter(v.Tenant, configs.TTS, v.Config.TTS.Engine)
-	lineup.Recognizer, lineup.RecognizerPatience, lineup.Voice = stt.recognizer, stt.patience, tts.voice
-	return lineup, errors.Join(err, sttErr, ttsErr)
 }
 
 // Check says which of an agent's engines do not exist.

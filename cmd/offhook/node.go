@@ -131,7 +131,7 @@ func (n *node) startCalls(ctx context.Context) error {
 	engine := local.New(local.Options{Dir: n.settings.ModelsDir, Progress: os.Stderr, Log: n.log})
 	n.stops = append(n.stops, engine.Close)
 	models := registry.New(registry.Options{
-		Client: clients.For, Local: engine,
+		Client: clients.For, Local: engine, Log: n.log,
 		Provider: func(tenant, id string) *configs.Provider {
 			return store.Get[*configs.Provider](n.store.Catalog, tenant, id)
 		},

@@ -96,6 +96,7 @@ type CallDetail struct {
 	Context   *Context          `json:"context,omitempty"`
 	Handoffs  []Handoff         `json:"handoffs,omitempty"`
 	Quality   *Quality          `json:"quality,omitempty" doc:"How the audio of a phone call fared. It is set when the call ends."`
+	Usage     *Usage            `json:"usage,omitempty" doc:"What it used of its providers. It is complete when the call ends."`
 	Transfers []TransferAttempt `json:"transfers,omitempty" doc:"Every attempt, in order."`
 }
 
