@@ -4,6 +4,7 @@ package opus
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"time"
@@ -11,7 +12,6 @@ import (
 	pion "github.com/pion/opus"
 
 	"offhook/internal/audio"
-	"offhook/media/resample"
 )
 
 const (
@@ -23,7 +23,8 @@ const (
 	SpeechBitrate = 32000
 
 	rate          = 16000
-	upsampledSize = 2 * 960                // bytes in a frame at ClockRate
+	upsampling    = ClockRate / rate
+	upsampledSize = 960                    // samples in a frame at ClockRate
 	maxPacketSize = 1276                   // RFC 6716 §3.2.1, and the byte before the frame
 	maxPacketTime = 120 * time.Millisecond // RFC 6716 §3.2.5
 	// settling is how many silent frames carry the end of a sound out of the encoder.
@@ -43,26 +44,27 @@ func IsSilence(packet []byte) bool { return bytes.Equal(packet, silence) }
 type Encoder struct {
 	bitrate   int
 	codec     *pion.Encoder // nil in silence
-	upsampler *resample.Converter
-	upsampled []byte
-	quiet     int // silent frames in a row
+	upsampled [upsampledSize]float32
+	quiet     int  // silent frames in a row
+	paused    bool // the ready-made silence has been sent
 }
 
 // NewEncoder returns an encoder for a bitrate, from 6,000 to 510,000 bits a second.
 func NewEncoder(bitrate int) *Encoder {
-	return &Encoder{bitrate: bitrate, upsampler: resample.NewConverter(Format, audio.Linear(ClockRate)), quiet: settling}
+	return &Encoder{bitrate: bitrate, quiet: settling}
 }
 
-// resume starts a codec whose band energies are at their floor, as a decoder's are after the
-// ready-made silence. Energies are sent as differences (RFC 6716 §4.3.2.1), so from any other
-// state each sound would fade in over a tenth of a second.
+// resume starts a codec whose band energies are the decoder's: as new at the start of a stream, and
+// at their floor after the ready-made silence. Energies are sent as differences (RFC 6716
+// §4.3.2.1), so from any other state a sound would fade in, or begin with a blast.
 func (e *Encoder) resume() error {
 	codec, err := pion.NewEncoder(pion.WithBitrate(e.bitrate), pion.WithBandwidth(pion.BandwidthWideband), pion.WithComplexity(1))
 	if err != nil {
 		return err
 	}
-	e.codec = codec
-	_, err = codec.Encode(make([]byte, upsampledSize), make([]byte, maxPacketSize))
+	if e.codec = codec; e.paused {
+		_, err = codec.EncodeFloat32(make([]float32, upsampledSize), make([]byte, maxPacketSize))
+	}
 	return err
 }
 
@@ -75,7 +77,7 @@ func (e *Encoder) Encode(dst, frame []byte) ([]byte, error) {
 	case bytes.Count(frame, []byte{0}) < len(frame):
 		e.quiet = 0
 	case e.quiet == settling:
-		e.codec = nil
+		e.codec, e.paused = nil, true
 		return append(dst, silence...), nil
 	default:
 		e.quiet++
@@ -85,13 +87,13 @@ func (e *Encoder) Encode(dst, frame []byte) ([]byte, error) {
 			return dst, fmt.Errorf("start an Opus encoder: %w", err)
 		}
 	}
-	e.upsampled = e.upsampler.Convert(e.upsampled[:0], frame)
-	// The upsampler holds back a little of the first frame.
-	if short := upsampledSize - len(e.upsampled); short > 0 {
-		e.upsampled = slices.Insert(e.upsampled, 0, make([]byte, short)...)
+	// Zeros between the samples need no filter: the images that they make lie above 8 kHz, where a
+	// wideband packet has no bands. libopus upsamples in the same way.
+	for i := range upsampledSize / upsampling {
+		e.upsampled[i*upsampling] = float32(int16(binary.LittleEndian.Uint16(frame[2*i:]))) * upsampling / (1 << 15)
 	}
 	dst = slices.Grow(dst, maxPacketSize)
-	n, err := e.codec.Encode(e.upsampled, dst[len(dst):][:maxPacketSize])
+	n, err := e.codec.EncodeFloat32(e.upsampled[:], dst[len(dst):][:maxPacketSize])
 	if err != nil {
 		return dst, fmt.Errorf("encode Opus: %w", err)
 	}

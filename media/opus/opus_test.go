@@ -51,6 +51,24 @@ func TestSoundKeepsItsLevelAfterEachSilence(t *testing.T) {
 	}
 }
 
+func TestTheWaveformSurvivesFromTheFirstFrame(t *testing.T) {
+	const delay = 40 // samples, the 2.5 ms by which CELT's frames overlap
+	encoder, decoder := NewEncoder(SpeechBitrate), NewDecoder()
+	var said, heard []int16
+	for n := range 25 {
+		said = Format.Decode(said, chord(n))
+		heard = Format.Decode(heard, must(decoder.Decode(nil, must(encoder.Encode(nil, chord(n))))))
+	}
+	var signal, noise float64
+	for i, sample := range heard[delay:] {
+		signal += math.Pow(float64(said[i]), 2)
+		noise += math.Pow(float64(sample)-float64(said[i]), 2)
+	}
+	if margin := 10 * math.Log10(signal/noise); margin < 15 {
+		t.Errorf("the error is only %.1f dB down", margin)
+	}
+}
+
 func TestBadInputIsAnError(t *testing.T) {
 	if _, err := NewEncoder(SpeechBitrate).Encode(nil, make([]byte, 100)); err == nil {
 		t.Error("a short frame was encoded")
