@@ -4,6 +4,7 @@ package resample
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tphakala/simd/f32"
 )
@@ -62,9 +63,15 @@ func (r *Resampler) pad(samples int) {
 func (r *Resampler) drain(dst []int16) []int16 {
 	f := r.filter
 	start, phase := 0, r.phase
+	// Each side of a call is digital silence for much of the time, and that needs no filtering.
+	sounding := slices.ContainsFunc(r.input, func(sample float32) bool { return sample != 0 })
 	for start+f.taps <= len(r.input) {
-		sum := f32.DotProduct(f.phases[phase], r.input[start:start+f.taps])
-		dst = append(dst, int16(min(max(math.RoundToEven(float64(sum)), math.MinInt16), math.MaxInt16)))
+		var sample int16
+		if sounding {
+			sum := f32.DotProduct(f.phases[phase], r.input[start:start+f.taps])
+			sample = int16(min(max(math.RoundToEven(float64(sum)), math.MinInt16), math.MaxInt16))
+		}
+		dst = append(dst, sample)
 		for phase += f.down; phase >= f.up; phase -= f.up {
 			start++
 		}
