@@ -1,4 +1,4 @@
-.PHONY: build run test interop lint console lint-console bench bench-calls bench-secure bench-setups bench-browser bench-store detector espeak
+.PHONY: build run test interop lint console lint-console bench bench-calls bench-secure bench-setups bench-browser bench-store bench-turns detector espeak
 
 # Flags for `make run`, such as ARGS='--sip 127.0.0.1:5070'.
 ARGS ?=
@@ -30,7 +30,7 @@ lint-console:
 	@set -e; built=$$(mktemp -d); trap 'rm -rf "$$built"' EXIT; cd api/web; npm run --silent build -- "$$built"; \
 	diff -rq "$$built" dist || { echo 'api/web/dist is out of date: run make console' >&2; exit 1; }
 
-bench: bench-calls bench-secure bench-setups bench-browser bench-store
+bench: bench-calls bench-secure bench-setups bench-browser bench-store bench-turns
 
 bench-calls: build
 	bin/offhook bench
@@ -45,6 +45,10 @@ bench-setups: build
 
 bench-browser: build
 	bin/offhook bench --kind browser
+
+# Turn-taking, in simulated time. The first run synthesises and transcribes for some minutes.
+bench-turns: detector espeak
+	nice go test ./e2e/turns -v -count=1 -timeout 1h -part held-out
 
 # The voice detector's weights, which the binary embeds.
 detector:

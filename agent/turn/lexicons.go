@@ -45,7 +45,7 @@ var lexicons = map[string]*lexicon{
 		asides:  "isee hello hi hey thanks thankyou bye byebye goodbye youtoo cool nice interesting makessense thatmakessense",
 		agreements: "yes yeah yea ya yep yup right alright allright sure great good fine gotit gotcha exactly perfect true indeed " +
 			"ofcourse thatsright thatsgood thatsgreat thatsfine soundsgood verygood absolutely understood iknow",
-		objections: "wait weight actually no nope not what sorry pardon hold hang but why when where which who how help wrong cancel repeat again operator agent human",
+		objections: "wait actually no nope not what sorry pardon hold hang but why when where which who how help wrong cancel repeat again operator agent human",
 		leads: "a an the my your our their its every and or but because if than whether unless although " +
 			"i i'm it's i'd i'll i've we're we'd we'll we've you're they're he's she's there's",
 		leanings: "to of for with at from about into onto in on by as since until during between through around after before " +

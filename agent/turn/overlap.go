@@ -10,8 +10,7 @@ const (
 	echoLag = 450 * time.Millisecond
 	// echoWords is how many of its latest words an echo that was heard as speech can hold. One that
 	// only the recogniser hears does not pause the agent, and may be of any length.
-	echoWords    = 7
-	longestGrunt = 350 * time.Millisecond
+	echoWords = 7
 )
 
 // judgeOverlap decides about speech over the agent's: pause first, and judge second.
@@ -27,6 +26,7 @@ func (m *Machine) judgeOverlap() {
 		m.floor, m.hushed = paused, m.now
 		m.do(Pause)
 	case u.settled && m.quietFor(asideOver), m.quietFor(m.settings.Patience):
+		m.echoes = m.echoes || u.voiced > 0 && m.isEcho()
 		m.heard = nil
 		m.do(Discard)
 		m.resume()
@@ -42,12 +42,10 @@ func (m *Machine) takesFloor() bool {
 	switch {
 	case len(words) == 0 || m.isEcho():
 		return false
-	case len(words) > 1 || u.asked || m.words.objections[words[0]] || m.words.numbers[words[0]]:
+	case len(words) > 1 || u.asked || m.words.objections[words[0]]:
 		return true
 	}
-	// One other word may be the start of "got it", or all that a recogniser could make of a grunt.
-	grunt := u.voiced > 0 && u.voiced < longestGrunt && m.words != anyLanguage
-	return !grunt && m.wordsAreIn()
+	return m.wordsAreIn() // until then it may be the start of "got it"
 }
 
 // isEcho reports whether what was heard is the agent's own voice: its words, at the time when they
@@ -67,7 +65,10 @@ func (m *Machine) isEcho() bool {
 		return false
 	default:
 		said = said[max(0, len(said)-echoWords):]
-		if !u.asked && m.floor != open && !m.words.objections[words[0]] {
+		if !u.asked && m.floor != open && !slices.ContainsFunc(words, func(word string) bool { return m.words.objections[word] }) {
+			if m.echoes { // the pause cuts an echo to a scrap, which is often misheard
+				return true
+			}
 			fewest = 1
 		}
 	}

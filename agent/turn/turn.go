@@ -113,6 +113,7 @@ type Machine struct {
 	style    style
 	said     string    // the agent's latest words, which may come back as echo
 	hushed   time.Time // when it last stopped playing
+	echoes   bool      // the line has returned its words loudly enough to pause it
 
 	keys              []rune
 	firstKey, lastKey time.Time
@@ -276,10 +277,10 @@ func (m *Machine) judgeKeys() {
 	if !slices.Contains(m.keys, '#') && len(m.keys) < maxKeys && !m.passed(m.lastKey.Add(keyPause)) {
 		return
 	}
-	text := "[keypad] " + string(m.keys)
-	if m.heard != nil && m.heard.text != "" {
-		text = m.heard.text + " " + text
+	text := ""
+	if m.heard != nil {
+		text = m.heard.text
 	}
-	m.actions = append(m.actions, Action{Draft, text, m.firstKey, m.now})
+	m.actions = append(m.actions, Action{Draft, WithKeys(text, m.keys), m.firstKey, m.now})
 	m.take()
 }
