@@ -154,8 +154,8 @@ func (c *copier) Mark(textBytes int) {
 //go:embed lastresort.ulaw
 var lastResort []byte
 
-// SampleSpeech returns two seconds of English speech as PCMU, which must not be changed.
-func SampleSpeech() []byte { return lastResort[:audio.PCMU.Bytes(2*time.Second)] }
+// SampleSpeech returns a few seconds of English speech as PCMU, which must not be changed.
+func SampleSpeech() []byte { return lastResort }
 
 // playLastResort apologises when no voice can.
 func playLastResort(ctx context.Context, line audio.Line) {

@@ -124,6 +124,7 @@ func (s *turnStream) Receive() (Transcript, error) {
 		case <-s.overdue.C:
 			s.mu.Lock()
 			transcript, news, force := s.turns.overdue()
+			news = news && s.muteAt.IsZero() // to settle for a provider that owes a report would hide its stall
 			s.mu.Unlock()
 			if force {
 				_ = s.socket.SendJSON(s.protocol.Force) // a failure ends the socket
