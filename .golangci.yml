@@ -64,7 +64,7 @@ linters:
             - {pkg: offhook/media, desc: it is not in a row below}
         leaves:
           files:
-            - "**/internal/{audio,download,egress,phone,record,safely,template,yamlfile}/**"
+            - "**/internal/{audio,download,egress,phone,record,safely,telemetry,template,yamlfile}/**"
             - "!$test"
           list-mode: lax
           allow: [offhook/internal]

@@ -274,7 +274,7 @@ func (s *Session) finishReply(ctx context.Context) *Exit {
 		return s.giveUp(ctx, r.err)
 	}
 	s.log.Warn("a reply failed", "error", r.err)
-	s.conversation.Add(record.Entry{Role: record.Event, Text: r.err.Error(), At: time.Now()})
+	s.conversation.Add(record.Entry{Role: record.Event, Text: r.err.Error(), At: time.Now(), Fault: record.Apology})
 	s.speak(ctx, cue{phrase: s.config.ErrorMessage})
 	return nil
 }

@@ -28,6 +28,7 @@ type Options struct {
 	PublicURL configs.Origin // where browsers reach the API; if empty, where the request did
 	ICE       configs.ICE
 	SignIn    *SignIn // may be nil
+	Metrics   http.Handler
 	Log       *slog.Logger
 }
 
@@ -70,6 +71,7 @@ func Register(mux *http.ServeMux, options Options) {
 	mux.HandleFunc(signInRoute, func(w http.ResponseWriter, r *http.Request) { serveAs(store.Key{}, routes, w, r) })
 	web.Register(mux)
 	mux.Handle("GET /openapi.json", routes)
+	mux.Handle("GET /metrics", s.metrics())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte("ok\n")) })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !s.Calls.Accepting() {
@@ -111,7 +113,8 @@ func register[I, O any](s *server, op operation, serve func(ctx context.Context,
 	huma.Register(s.api, described, func(ctx context.Context, in *I) (*O, error) {
 		out, err := serve(ctx, clientOf(ctx).key.Tenant, in)
 		if err != nil {
-			return nil, s.problem(ctx, op, err)
+			problem := s.problem(ctx, op, err)
+			return nil, huma.ErrorWithHeaders(problem, retryHeader(problem))
 		}
 		return out, nil
 	})

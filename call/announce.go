@@ -12,6 +12,7 @@ import (
 
 	"offhook/configs"
 	"offhook/internal/record"
+	"offhook/internal/telemetry"
 	"offhook/resolver"
 	"offhook/store"
 )
@@ -110,9 +111,9 @@ func (m *Manager) roomToWait(count func() int, what string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if count() >= maxWaiting {
-		return fmt.Errorf("%w: the node is at its limit of %d %s", ErrUnavailable, maxWaiting, what)
+		return counted(because(telemetry.NodeLimit, fmt.Errorf("%w: the node is at its limit of %d %s", ErrUnavailable, maxWaiting, what)))
 	}
-	return m.outOfService()
+	return counted(m.outOfService())
 }
 
 // ownNumber finds one of a tenant's numbers, however it is spelled, and its trunk.

@@ -71,9 +71,12 @@ func (m *Manager) roomForBrowser() error {
 	if err := m.roomToWait(func() int { return int(m.awaited.Load()) }, "calls that wait for a browser"); err != nil {
 		return err
 	}
+	if err := m.spare(browserCall); err != nil {
+		return err
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.full(nil)
+	return counted(m.full(nil))
 }
 
 // BrowserToken returns what lets a browser join, and then control, one call.
@@ -156,13 +159,13 @@ func (c *Call) serveBrowser() {
 	}
 	leg, closed := c.browser.leg, make(chan struct{})
 	screen := screen{leg}
-	go func() {
+	go c.contain(func() {
 		defer close(closed)
-		c.endWithBrowser(leg)
+		defer leg.Close()
+		c.contain(func() { c.endWithBrowser(leg) })
 		release() // at once, though a tool may still be finishing
 		screen.ended(c.ending().reason)
-		leg.Close()
-	}()
+	})
 	// The memory loads while ICE and DTLS run.
 	if err := c.prepare(); err != nil {
 		c.log.Error("refused a call that its agent cannot take", "error", err)
@@ -204,8 +207,11 @@ func (c *Call) awaitOffer() (release func()) {
 
 // accept answers an offer. After one that fails, the call waits on for another.
 func (c *Call) accept(sdp string) (answer string, release func(), err error) {
-	if release, err = c.m.occupy(nil); err != nil {
+	if err := c.m.spare(browserCall); err != nil {
 		return "", nil, err
+	}
+	if release, err = c.m.occupy(nil); err != nil {
+		return "", nil, counted(err)
 	}
 	if c.browser.leg, answer, err = c.m.WebRTC.Accept(sdp); err != nil {
 		release()

@@ -17,6 +17,7 @@ import (
 	"offhook/configs"
 	"offhook/internal/record"
 	"offhook/internal/safely"
+	"offhook/internal/telemetry"
 	"offhook/resolver"
 	"offhook/sip"
 	"offhook/store"
@@ -125,9 +126,12 @@ func (c *Call) ending() ending {
 // live runs the call's life, and finishes it whatever happens.
 func (c *Call) live(life func()) {
 	defer c.finish()
-	if err := safely.Run(c.log, func() error { life(); return nil }); err != nil {
-		c.end(record.InternalError, err.Error())
-	}
+	c.contain(life)
+}
+
+// contain runs work, and ends the call if it panics.
+func (c *Call) contain(work func()) {
+	safely.Do(c.log, work, func(err error) { c.end(record.InternalError, err.Error()) })
 }
 
 // on sets the number that the call is on, whose agent takes it unless another is named.
@@ -171,7 +175,7 @@ func (c *Call) save(events ...string) {
 	c.m.Store.Queue.Add(store.Together(append([]store.Change{func(ctx context.Context, tx store.Tx) error {
 		_, err := tx.SaveCall(ctx, &call)
 		return err
-	}}, changes...)...))
+	}}, changes...)...), call)
 }
 
 // begin notes that the call has been answered, and limits how long it may last.
@@ -188,7 +192,7 @@ func (c *Call) begin() {
 
 func (c *Call) saveContact() {
 	contact, call := c.contact, c.record.CallSummary
-	c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.SaveContact(ctx, contact, &call) })
+	c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.SaveContact(ctx, contact, &call) }, contact, call)
 }
 
 // keep merges userdata into the contact's.
@@ -197,7 +201,7 @@ func (c *Call) keep(userdata record.Userdata) {
 		userdata, contactID := maps.Clone(userdata), c.contact.ID
 		c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error {
 			return tx.MergeUserdata(ctx, c.tenant, contactID, userdata)
-		})
+		}, userdata)
 	}
 }
 
@@ -220,7 +224,8 @@ func (c *Call) finish() {
 	}
 	call := c.snapshot()
 	call.Timeline = slices.Clip(c.record.Timeline)
-	c.m.Store.Queue.Add(c.m.Jobs.End(call, config))
+	telemetry.Ended(&call)
+	c.m.Store.Queue.Add(c.m.Jobs.End(call, config), call)
 
 	c.m.mu.Lock()
 	if delete(c.m.live, c.id); c.finished != nil {

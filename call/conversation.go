@@ -11,6 +11,7 @@ import (
 	"offhook/agent/provider"
 	"offhook/internal/audio"
 	"offhook/internal/record"
+	"offhook/internal/telemetry"
 	"offhook/resolver"
 	"offhook/store"
 )
@@ -65,11 +66,14 @@ func (c *Call) Reserve(text string) (slot int) {
 func (c *Call) Settle(slot int, entry record.Entry) {
 	entry.Seq, entry.At = slot, record.Stamp(entry.At)
 	c.record.Timeline[slot] = entry
+	if !c.preview {
+		telemetry.Entry(entry)
+	}
 	if c.watcher != nil {
 		c.watcher.entry(entry)
 	}
 	if (entry.Text != "" || entry.Tool != nil) && !c.preview {
-		c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.SaveEntry(ctx, c.id, entry) })
+		c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.SaveEntry(ctx, c.id, entry) }, entry)
 	}
 }
 

@@ -32,7 +32,7 @@ func (m *Manager) Invite(leg *sip.Call) {
 	}
 	c, trunk, refusal := m.route(invitation, trunks)
 	if c == nil {
-		status, why := sipStatus(refusal)
+		status, why := sipStatus(counted(refusal))
 		leg.Refuse(status, why)
 		return
 	}
@@ -50,7 +50,7 @@ func (m *Manager) Invite(leg *sip.Call) {
 		}
 		if refusal != nil {
 			c.end(record.Rejected, refusal.Error())
-			leg.Refuse(sipStatus(refusal))
+			leg.Refuse(sipStatus(counted(refusal)))
 		}
 	})
 }
@@ -168,6 +168,9 @@ func (c *Call) from(caller resolver.Caller, number *configs.Number) {
 func (c *Call) answer(leg *sip.Call, trunk *configs.Trunk) (refusal error) {
 	if c.isLoop() {
 		return errLoop
+	}
+	if err := c.m.spare(phoneCall); err != nil {
+		return err
 	}
 	release, err := c.m.occupy(trunk)
 	if err != nil {

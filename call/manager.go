@@ -21,8 +21,10 @@ import (
 	"offhook/agent/registry"
 	"offhook/call/jobs"
 	"offhook/configs"
+	"offhook/internal/capacity"
 	"offhook/internal/egress"
 	"offhook/internal/record"
+	"offhook/internal/telemetry"
 	"offhook/media"
 	"offhook/sip"
 	"offhook/store"
@@ -44,8 +46,9 @@ type Options struct {
 	Registry *registry.Registry
 	Jobs     *jobs.Runner
 	Clients  *egress.Clients
-	WebRTC   *media.WebRTC // must be set before the first browser call
-	MaxCalls int           // 0 for no limit
+	WebRTC   *media.WebRTC   // must be set before the first browser call
+	Capacity *capacity.Gauge // likewise before the first call; nil for no check of the load
+	MaxCalls int             // 0 for no limit
 	Log      *slog.Logger
 }
 
@@ -112,6 +115,7 @@ func (m *Manager) endLost(ctx context.Context, node string) error {
 			return err
 		}
 		m.Store.Queue.Add(m.Jobs.End(call, config))
+		telemetry.Ended(&call)
 	}
 	return m.Store.Queue.Sync(ctx)
 }
@@ -122,17 +126,20 @@ func (m *Manager) Accepting() bool { return m.outOfService() == nil }
 func (m *Manager) outOfService() error {
 	select {
 	case <-m.draining:
-		return fmt.Errorf("%w: the node is shutting down", ErrUnavailable)
+		return because(telemetry.Draining, fmt.Errorf("%w: the node is shutting down", ErrUnavailable))
 	default:
 	}
 	if m.Store.Queue.Backlogged() {
-		return fmt.Errorf("%w: the node cannot write to its database", ErrUnavailable)
+		return because(telemetry.Database, fmt.Errorf("%w: the node cannot write to its database", ErrUnavailable))
 	}
 	return nil
 }
 
 // Ready reports whether a voice call would be taken now.
 func (m *Manager) Ready() bool {
+	if m.spare(phoneCall) != nil {
+		return false
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.full(nil) == nil
@@ -148,9 +155,9 @@ func (m *Manager) VoiceCalls() int {
 func (m *Manager) full(trunk *configs.Trunk) error {
 	switch {
 	case m.MaxCalls > 0 && m.voice >= m.MaxCalls:
-		return fmt.Errorf("%w: the node is at its limit of %d calls", ErrUnavailable, m.MaxCalls)
+		return because(telemetry.NodeLimit, fmt.Errorf("%w: the node is at its limit of %d calls", ErrUnavailable, m.MaxCalls))
 	case trunk != nil && trunk.MaxCalls > 0 && m.perTrunk[trunkKey{trunk.Tenant, trunk.ID}] >= trunk.MaxCalls:
-		return fmt.Errorf("%w: the trunk is at its limit of %d calls", ErrUnavailable, trunk.MaxCalls)
+		return because(telemetry.TrunkLimit, fmt.Errorf("%w: the trunk is at its limit of %d calls", ErrUnavailable, trunk.MaxCalls))
 	}
 	return m.outOfService()
 }
@@ -168,6 +175,7 @@ func (m *Manager) occupy(trunk *configs.Trunk) (release func(), err error) {
 		}
 	}
 	count(1)
+	m.Capacity.Admitted()
 	return sync.OnceFunc(func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()

@@ -91,7 +91,7 @@ func (m *Manager) newOutbound(tenant string, request OutboundRequest) (*Call, er
 		return nil, err
 	}
 	c.identify(m.identifyCaller(resolver.CallerID{From: c.record.ToNumber}, trunks[0], number).Identity)
-	return c, m.outOfService()
+	return c, counted(m.outOfService())
 }
 
 // leaveInQueue lets go of a call that the database now holds.

@@ -77,7 +77,7 @@ func (c *Call) admitRequest(created func(*Call) error) (err error) {
 		}
 	}()
 	if hook := c.hook(); hook != nil {
-		err = c.admit(hook)
+		err = counted(c.admit(hook))
 	}
 	if err != nil && !errors.Is(err, ErrRefused) {
 		return err // its key is not kept, so that the request can be tried again

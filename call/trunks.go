@@ -8,6 +8,7 @@ import (
 
 	"offhook/configs"
 	"offhook/internal/record"
+	"offhook/internal/telemetry"
 	"offhook/media"
 	"offhook/sip"
 )
@@ -101,6 +102,7 @@ func (m *Manager) trunksOf(leg *sip.Call) []*configs.Trunk {
 		m.strangers.Do(func() {
 			m.Log.Warn("refused a call from an address that is in no trunk's allowed_addresses", "source", invitation.Source.Addr())
 		})
+		telemetry.Refused(telemetry.UnknownSource)
 		leg.Refuse(sipForbidden, "this address is not on a trunk")
 	}
 	return open

@@ -18,6 +18,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,6 +27,9 @@ import (
 
 // slot is the clock's resolution.
 const slot = 5 * time.Millisecond
+
+// unnoticed is how late the clock can be before a peer misses a packet.
+const unnoticed = 20 * time.Millisecond
 
 // ErrNoPorts means that every port of the RTP range is taken.
 var ErrNoPorts = errors.New("no free RTP port: widen the RTP port range")
@@ -40,15 +44,20 @@ type Options struct {
 	// RTP, and the one above for RTCP.
 	LowPort, HighPort int
 	Log               *slog.Logger
+	// Late, if set, is told how late the clock begins each slot. It must not wait.
+	Late func(by time.Duration)
 }
 
 // An Engine owns the RTP ports and the clock that all calls share.
 type Engine struct {
 	ip      netip.Addr
 	log     *slog.Logger
+	late    func(by time.Duration)
+	ports   int
 	poller  *poller
 	wake    chan struct{}
 	stopped chan struct{}
+	overdue atomic.Int64 // a time.Duration
 
 	mu     sync.Mutex
 	free   []port       // the longest rested first
@@ -83,6 +92,7 @@ func NewEngine(o Options) (*Engine, error) {
 	for number := first; number <= o.HighPort; number += 2 {
 		e.free = append(e.free, port{number: number})
 	}
+	e.late, e.ports = o.Late, len(e.free)
 	probe, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(e.ip, 0)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot receive RTP on %s: use an address of this machine: %w", e.ip, err)
@@ -102,6 +112,23 @@ func (e *Engine) Close() {
 	e.mu.Unlock()
 	e.rouse()
 	<-e.stopped
+}
+
+// Overdue returns the total length of the clock's delays of more than a packet.
+func (e *Engine) Overdue() time.Duration { return time.Duration(e.overdue.Load()) }
+
+// FreePorts returns how many more RTP legs there are ports for.
+func (e *Engine) FreePorts() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.free)
+}
+
+// Ports returns how many pairs of ports legs hold, and how many the range has.
+func (e *Engine) Ports() (inUse, all int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.ports - len(e.free), e.ports
 }
 
 // OpenRTP returns a leg on the port that has rested longest. The leg must be closed.
@@ -198,8 +225,14 @@ func (e *Engine) run() {
 		for _, l := range legs {
 			l.wait(now)
 		}
+		if late := time.Since(now); late > unnoticed {
+			e.overdue.Add(int64(late))
+		}
 		now = now.Add(max(slot, time.Since(now).Truncate(slot)))
 		time.Sleep(time.Until(now))
+		if e.late != nil {
+			e.late(time.Since(now))
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"offhook/configs"
 	"offhook/internal/egress"
 	"offhook/internal/record"
+	"offhook/internal/telemetry"
 	"offhook/store"
 )
 
@@ -111,11 +112,12 @@ func (r *Runner) deliver(ctx context.Context, job *river.Job[deliveryJob]) error
 	if status == record.DeliveryPending && job.Attempt >= job.MaxAttempts {
 		d.Status = record.DeliveryFailed
 	}
+	telemetry.Attempted(d.Status)
 	if d.Status == record.DeliveryFailed || d.Status == record.DeliveryPending && d.Attempts == 1 {
 		r.log.Warn("a webhook was not delivered", "tenant", d.Tenant, "webhook", d.WebhookID, "result", result, "status", d.Status)
 	}
 	// Through the queue, many deliveries share a transaction.
-	r.store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.UpdateDelivery(ctx, d) })
+	r.store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.UpdateDelivery(ctx, d) }, d)
 	if err := r.store.Queue.Sync(ctx); err != nil {
 		return err
 	}

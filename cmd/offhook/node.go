@@ -26,6 +26,7 @@ import (
 	"offhook/call/jobs"
 	"offhook/configs"
 	"offhook/internal/egress"
+	"offhook/internal/telemetry"
 	"offhook/media"
 	"offhook/sip"
 	"offhook/store"
@@ -152,11 +153,12 @@ func (n *node) startSIP(context.Context) error {
 		return fmt.Errorf("--sip: %w", err)
 	}
 	ip := cmp.Or(address.AddrPort().Addr().Unmap(), netip.IPv6Unspecified())
-	engine, err := media.NewEngine(media.Options{IP: ip, LowPort: s.RTPPorts.Low, HighPort: s.RTPPorts.High, Log: n.log})
+	engine, err := media.NewEngine(media.Options{IP: ip, LowPort: s.RTPPorts.Low, HighPort: s.RTPPorts.High, Late: telemetry.ClockLate, Log: n.log})
 	if err != nil {
 		return fmt.Errorf("cannot carry audio; check --rtp-ports and --sip: %w", err)
 	}
 	n.media, n.stops = engine, append(n.stops, engine.Close)
+	n.watchCapacity()
 	options := sip.Options{Addr: string(s.SIP), TLSAddr: string(s.SIPTLS), PublicIP: s.PublicIP, Media: engine, Handler: n.calls, Log: n.log}
 	if options.TLS, err = serverTLS(s); err != nil {
 		return err
@@ -174,7 +176,7 @@ func (n *node) startSIP(context.Context) error {
 func (n *node) serveHTTP(context.Context) error {
 	api.Register(n.mux, api.Options{
 		Store: n.store, Calls: n.calls, Version: version(), SIPHost: n.sipHost, Log: n.log,
-		PublicURL: n.settings.PublicURL, ICE: n.settings.ICE, SignIn: &n.signIn,
+		PublicURL: n.settings.PublicURL, ICE: n.settings.ICE, SignIn: &n.signIn, Metrics: n.metrics(),
 	})
 	server := &http.Server{Handler: n.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
 	go func() {

@@ -16,7 +16,17 @@ type Entry struct {
 	Tool        *ToolUse  `json:"tool,omitempty"`
 	Told        bool      `json:"told,omitempty" doc:"An event that the model is shown."`
 	Amends      string    `json:"amends,omitempty" doc:"On an event, the id of a tool call. From then on the model is shown this text as its result."`
+	Fault       Fault     `json:"-"` // on an event, for telemetry
 }
+
+// A Fault is what followed a provider's failure in a call that went on.
+type Fault string
+
+// The faults.
+const (
+	Takeover Fault = "takeover" // a fallback did the work
+	Apology  Fault = "apology"  // the agent said its error message
+)
 
 // A ToolUse is the tool call that a tool entry answers. Keeping both in one entry means that
 // no history can hold one without the other.

@@ -54,13 +54,15 @@ func note[T any](ctx context.Context, stage string, members []Member[T], serving
 	}
 	n.serving[key] = serving.Name
 	text := fmt.Sprintf("The %s %s took over from %s", stage, serving.Name, before)
+	var fault record.Fault
 	switch {
 	case len(failed) > 0:
+		fault = record.Takeover
 		text += fmt.Sprintf(" (%v).", failed)
 	case serving.Name == key.first:
 		text += ", having recovered."
 	default:
 		text += fmt.Sprintf(" (%s: %v).", key.first, cmp.Or(members[0].Health.Outage(), errors.New("it is being avoided")))
 	}
-	n.entries = append(n.entries, record.Entry{Role: record.Event, Text: text, At: time.Now()})
+	n.entries = append(n.entries, record.Entry{Role: record.Event, Text: text, At: time.Now(), Fault: fault})
 }
