@@ -53,6 +53,7 @@ type AgentConfig struct {
 	Conversation     ConversationSettings `json:"conversation,omitzero"`
 	Analysis         AnalysisSettings     `json:"analysis,omitzero"`
 	TurnHandling     TurnHandling         `json:"turn_handling,omitzero"`
+	Recording        bool                 `json:"recording,omitempty" doc:"Keep a stereo recording of each voice call."`
 	RepeatMessage    string               `json:"repeat_message,omitempty" maxLength:"500" doc:"Said when the caller spoke but no words were recognised."`
 	ErrorMessage     string               `json:"error_message,omitempty" maxLength:"500" doc:"Said when a reply fails and the caller can try again."`
 	FailureMessage   string               `json:"failure_message,omitempty" maxLength:"500" doc:"Said before a call is ended because a provider is down."`

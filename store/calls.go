@@ -22,13 +22,13 @@ func callColumns(c *record.CallSummary) []any {
 
 const (
 	selectSummaries = `SELECT ` + callFields + `, analysis FROM calls`
-	selectCalls     = `SELECT ` + callFields + `, analysis, detail FROM calls`
+	selectCalls     = `SELECT ` + callFields + `, analysis, detail, ` + recordingOfCall + ` FROM calls`
 )
 
 func summaryColumns(c *record.CallSummary) []any { return append(callColumns(c), asJSON{&c.Analysis}) }
 
 func wholeColumns(c *record.Call) []any {
-	return append(summaryColumns(&c.CallSummary), asJSON{&c.CallDetail})
+	return append(summaryColumns(&c.CallSummary), asJSON{&c.CallDetail}, asJSON{&c.Recording})
 }
 
 var upsertCall = func() string {

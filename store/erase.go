@@ -36,6 +36,7 @@ func (tx Tx) eraseCalls(ctx context.Context, where string, args ...any) error {
 	erased := ` IN (SELECT id FROM calls WHERE ` + where + `)`
 	for _, statement := range []string{
 		`DELETE FROM river_job WHERE args ->> 'call_id'` + erased,
+		deleteRecordings + erased,
 		`DELETE FROM deliveries WHERE call_id` + erased,
 		`DELETE FROM idempotency_keys WHERE call_id` + erased,
 		`DELETE FROM queued_calls WHERE call_id` + erased,

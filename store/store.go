@@ -52,12 +52,13 @@ type Store struct {
 
 	read, write *sql.DB
 	postgres    bool
+	dataDir     string
 	lock        *flock.Flock
 }
 
 // Open opens the store, creating and migrating it as needed.
 func Open(ctx context.Context, options Options) (_ *Store, err error) {
-	s := &Store{postgres: options.Database != ""}
+	s := &Store{dataDir: options.DataDir, postgres: options.Database != ""}
 	defer func() {
 		if err != nil {
 			s.release()
@@ -83,7 +84,7 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 	if s.Catalog, err = loadCatalog(ctx, s, sealer); err != nil {
 		return nil, err
 	}
-	s.Queue = startQueue(s.Write, options.Log)
+	s.Queue = startQueue(s.Write, probeWrite, options.Log)
 	return s, nil
 }
 
@@ -105,11 +106,11 @@ func (s *Store) connect(ctx context.Context, options Options) (err error) {
 	}
 	// secure_delete overwrites what is erased. In WAL mode, NORMAL never corrupts the file.
 	file := url.URL{Scheme: "file", OmitHost: true, Path: filepath.Join(options.DataDir, "offhook.db"), RawQuery: "_pragma=busy_timeout(10000)"}
-	if s.write, err = openSQLite(file.String()+"&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=secure_delete(ON)&_txlock=immediate"); err != nil {
+	if s.write, err = openSQLite(file.String() + "&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=secure_delete(ON)&_txlock=immediate"); err != nil {
 		return err
 	}
 	s.write.SetMaxOpenConns(1)
-	if s.read, err = openSQLite(file.String()+"&_pragma=query_only(ON)"); err != nil {
+	if s.read, err = openSQLite(file.String() + "&_pragma=query_only(ON)"); err != nil {
 		return err
 	}
 	s.read.SetMaxOpenConns(4)

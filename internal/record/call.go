@@ -61,7 +61,8 @@ const (
 type Call struct {
 	CallSummary
 	CallDetail
-	Timeline []Entry `json:"timeline"`
+	Recording *Recording `json:"recording,omitempty" doc:"Present if the call is recorded, until the recording is deleted."`
+	Timeline  []Entry    `json:"timeline"`
 }
 
 // A CallSummary is the part of a call's record that lists show.
