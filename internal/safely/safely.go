@@ -21,3 +21,15 @@ func Run(log *slog.Logger, work func() error) (err error) {
 	}()
 	return work()
 }
+
+// Do runs work, and gives failed the error of a panic. It is for the top of a goroutine or a timer.
+func Do(log *slog.Logger, work func(), failed func(error)) {
+	if err := Run(log, func() error { work(); return nil }); err != nil {
+		failed(err)
+	}
+}
+
+// Go runs work on a goroutine of its own, for when a panic leaves nobody waiting and need only be logged.
+func Go(log *slog.Logger, work func()) {
+	go Do(log, work, func(error) {})
+}
