@@ -148,6 +148,7 @@ func (m *Manager) EraseCall(ctx context.Context, tenant, id string) error {
 		return err
 	}
 	m.phrases.Forget(tenant)
+	defer m.Recordings.Purge(ctx)
 	return m.Store.EraseCall(ctx, tenant, id)
 }
 
@@ -160,6 +161,7 @@ func (m *Manager) EraseContact(ctx context.Context, tenant, id string) error {
 		return err
 	}
 	m.phrases.Forget(tenant) // a greeting may hold their name
+	defer m.Recordings.Purge(ctx)
 	return m.Store.EraseContact(ctx, tenant, id)
 }
 

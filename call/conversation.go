@@ -91,6 +91,7 @@ func (c *Call) noteTakeovers() {
 func (c *Call) converse(line audio.Line) { c.runAgents(line, nil) }
 
 func (c *Call) runAgents(line audio.Line, screening *agent.Screening) {
+	c.recordIfAsked(line)
 	if c.diversion.destination != "" {
 		if err := c.divert(line, c.diversion); err != nil {
 			c.end(dialEnding(err), c.diversion.why+"; the transfer failed: "+err.Error())
@@ -121,7 +122,9 @@ func (c *Call) runAgents(line audio.Line, screening *agent.Screening) {
 			}
 			c.end(exit.Reason, exit.Detail)
 		default:
-			c.follow(exit)
+			if c.follow(exit) {
+				c.recordIfAsked(line)
+			}
 		}
 	}
 	if c.ending().reason == record.Transferred && c.hangupMeans.Load() == nil {

@@ -17,15 +17,18 @@ type Node struct {
 	HTTP         Address       `name:"http" default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address of the API; ${default} by default."`
 	SIP          Address       `name:"sip" default:"127.0.0.1:5060" placeholder:"ADDR" help:"The address of SIP, over UDP and TCP; ${default} by default."`
 	SIPTLS       Address       `name:"sip-tls" placeholder:"ADDR" help:"The address of SIP over TLS, such as 0.0.0.0:5061; off by default."`
-	TLSCert      string        `name:"tls-cert" type:"path" placeholder:"FILE" help:"The node's certificate chain, in PEM form."`
+	TLSCert      string        `name:"tls-cert" type:"path" placeholder:"FILE" help:"The certificate chain for HTTPS and SIP over TLS, in PEM form."`
 	TLSKey       string        `name:"tls-key" type:"path" placeholder:"FILE" help:"The certificate's private key, in PEM form."`
+	PlainHTTP    bool          `name:"plain-http" help:"With a certificate, still serve plain HTTP to other machines, such as a proxy that ends TLS."`
 	TLSCA        string        `name:"tls-ca" type:"path" placeholder:"FILE" help:"Authorities to trust for trunks' certificates, besides the system's."`
 	RTPPorts     PortRange     `name:"rtp-ports" default:"20000-29999" placeholder:"LOW-HIGH" help:"UDP ports for audio, two a call; ${default} by default."`
 	PublicIP     netip.Addr    `name:"public-ip" placeholder:"IP" help:"The address that peers reach this node at, if it is behind NAT."`
 	WebRTC       Address       `name:"webrtc" placeholder:"ADDR" help:"The UDP address of browser calls' audio. By default, the same as --http."`
 	PublicURL    Origin        `name:"public-url" placeholder:"URL" help:"Where browsers reach the API, if not where your back end does."`
 	ICE          ICE           `embed:""`
+	Bucket       Bucket        `embed:""`
 	MaxCalls     int           `placeholder:"N" help:"Refuse calls beyond this many at once; no limit by default."`
+	MaxAttempts  uint          `name:"attempts-per-second" default:"2000" placeholder:"N" help:"Refuse new calls beyond this many a second; ${default} by default, 0 for no limit."`
 	DrainTimeout time.Duration `default:"10m" help:"How long calls may go on after SIGTERM."`
 	APIKey       string        `name:"api-key" placeholder:"KEY" help:"The default tenant's key. Without it, the first start makes one."`
 	SecretKey    string        `placeholder:"KEY" help:"Encrypts stored secrets. Without it, the first start makes one."`
@@ -47,6 +50,9 @@ func (n Node) Validate() error {
 		return errors.New("--sip-tls needs a certificate; give --tls-cert and --tls-key")
 	case n.PublicIP.IsUnspecified():
 		return errors.New("--public-ip is the address that peers send to; to listen on every address, use --sip 0.0.0.0:5060")
+	}
+	if err := n.Bucket.check(); err != nil {
+		return err
 	}
 	return n.ICE.check()
 }

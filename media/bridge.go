@@ -2,11 +2,14 @@ package media
 
 import (
 	"context"
+	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"offhook/internal/audio"
+	"offhook/internal/safely"
 	"offhook/media/resample"
 )
 
@@ -25,11 +28,15 @@ type keySender interface {
 
 // Bridge lets two lines of any formats hear each other until ctx ends, and then leaves both with
 // no ear and no track. Keys pass to a line that has a SendKeys method like that of [RTPLeg].
-func Bridge(ctx context.Context, a, b audio.Line) {
-	var directions sync.WaitGroup
-	directions.Go(func() { relay(ctx, a, b) })
-	relay(ctx, b, a)
-	directions.Wait()
+// It returns early only with the error of a panic.
+func Bridge(ctx context.Context, a, b audio.Line) error {
+	directions, ctx := errgroup.WithContext(ctx)
+	for _, ends := range [][2]audio.Line{{a, b}, {b, a}} {
+		directions.Go(func() error {
+			return safely.Run(slog.Default(), func() error { relay(ctx, ends[0], ends[1]); return nil })
+		})
+	}
+	return directions.Wait()
 }
 
 func relay(ctx context.Context, from, to audio.Line) {
@@ -71,7 +78,11 @@ func (e *relayEar) Hear(frame []byte) {
 
 func (e *relayEar) isQuiet(frame []byte) bool {
 	e.pcm = e.track.Format().Decode(e.pcm[:0], frame)
-	return !slices.ContainsFunc(e.pcm, func(sample int16) bool { return sample > quietPeak || sample < -quietPeak })
+	return isQuiet(e.pcm)
+}
+
+func isQuiet(pcm []int16) bool {
+	return !slices.ContainsFunc(pcm, func(sample int16) bool { return sample > quietPeak || sample < -quietPeak })
 }
 
 func (e *relayEar) Key(key rune) {

@@ -21,6 +21,7 @@ const (
 type line struct {
 	ear   atomic.Pointer[attachedEar]
 	track atomic.Pointer[audio.Track]
+	tap   atomic.Pointer[Tap]
 
 	format    audio.Format
 	detector  *vad.Detector
@@ -66,7 +67,15 @@ func (l *line) playFrom(track *audio.Track, d time.Duration) []byte {
 	}
 	l.pcm = l.format.Decode(l.pcm[:0], frame)
 	l.detector.Played(l.pcm)
+	l.record(playedChannel)
 	return frame
+}
+
+// record gives the frame in pcm to the tap, if there is one.
+func (l *line) record(channel int) {
+	if tap := l.tap.Load(); tap != nil {
+		tap.put(channel, l.pcm)
+	}
 }
 
 func (l *line) silentFrame(d time.Duration) []byte {
@@ -79,6 +88,7 @@ func (l *line) silentFrame(d time.Duration) []byte {
 func (l *line) hear(data []byte) {
 	for frame := range slices.Chunk(data, l.format.Bytes(maxFrame)) {
 		l.pcm = l.format.Decode(l.pcm[:0], frame)
+		l.record(heardChannel)
 		l.concealer.remember(l.pcm)
 		l.pass(frame, l.detector.Hear(l.pcm))
 	}
