@@ -48,7 +48,7 @@ func KeptValue(path, fresh string) (string, error) {
 }
 
 func nodeID(dir string) (string, error) {
-	return KeptValue(filepath.Join(dir, "node-id"), record.NewID("node"))
+	return KeptValue(filepath.Join(dir, nodeIDFile), record.NewID("node"))
 }
 
 // A sealer encrypts secrets with AES-256-GCM, each bound to the place where it is kept.
@@ -59,7 +59,7 @@ const minSecretKey = 24
 func newSealer(options Options) (_ sealer, err error) {
 	secret := strings.TrimSpace(options.SecretKey)
 	if secret == "" {
-		if secret, err = KeptValue(filepath.Join(options.DataDir, "secret-key"), rand.Text()+rand.Text()); err != nil {
+		if secret, err = KeptValue(filepath.Join(options.DataDir, secretKeyFile), rand.Text()+rand.Text()); err != nil {
 			return sealer{}, err
 		}
 	}
