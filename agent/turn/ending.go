@@ -47,9 +47,6 @@ func (s *style) learn(turn string) {
 // bare reports that the lack of a full stop says nothing.
 func (s *style) bare() bool { return !s.punctuates && s.bareTurns > 0 }
 
-// careful reports that the lack of a full stop says much.
-func (s *style) careful() bool { return s.punctuates && s.bareTurns == 0 }
-
 // pauseAfter returns the silence that ends the turn.
 func (m *Machine) pauseAfter(u *utterance) time.Duration {
 	return m.settings.MinPause + (m.settings.MaxPause-m.settings.MinPause)*time.Duration(m.doubtAbout(u))/100
@@ -69,31 +66,32 @@ func (m *Machine) doubtAbout(u *utterance) doubt {
 		return likelyMore
 	case u.opinion == Over && !leads:
 		return finished
-	case u.opinion == Over, leads && question && len(words) > 1:
+	case u.opinion == Over, question && len(words) > 1 && (leads || m.words.leanings[last]):
 		return unsure
-	case leads && !question:
+	case question:
+		return finished
+	case leads, endsIn(u.text, commas):
 		return unfinished
-	case endsIn(u.text, commas):
-		return byTone(u.tone, unsure, unfinished, unfinished)
-	case dictated > 0 && !question:
-		return byTone(u.tone, likelyDone, unsure, unsure)
-	case question && m.words.leanings[last] && len(words) > 1:
-		return byTone(u.tone, likelyDone, unsure, unsure)
-	case question, u.opinion == LikelyOver:
+	case dictated >= wholeNumber:
+		return likelyDone
+	case dictated > 0:
+		return unsure
+	case u.opinion == LikelyOver:
 		return finished
 	case m.words.leanings[last]:
-		return byTone(u.tone, unsure, likelyMore, unfinished)
-	case len(m.words.beyondListening(words, false)) == 0 && (stop || !m.style.punctuates): // "yes", "thank you"
+		return likelyMore
+	case stop, !m.style.punctuates && len(m.words.beyondListening(words, false)) == 0: // "yes", "thank you"
 		return finished
-	case stop:
-		return byTone(u.tone, finished, finished, unsure)
 	case m.style.bare():
 		return byTone(u.tone, likelyDone, likelyDone, unsure)
-	case m.style.careful():
+	case m.style.punctuates, u.text != strings.ToLower(u.text): // it could have put a full stop, and did not
 		return byTone(u.tone, unsure, unsure, likelyMore)
 	}
 	return byTone(u.tone, likelyDone, unsure, likelyMore)
 }
+
+// NeedsTone reports whether a Tone would count beside the text. Beside punctuation it adds nothing.
+func NeedsTone(text string) bool { return text != "" && !endsIn(text, questionMarks+fullStops+commas) }
 
 func byTone(tone Tone, falling, none, raised doubt) doubt {
 	return [...]doubt{Falling: falling, NoTone: none, Raised: raised}[tone]

@@ -9,15 +9,15 @@ import (
 func TestPauseAfter(t *testing.T) {
 	for want, heard := range map[int64][]utterance{
 		450: {
-			{text: "That is all."}, {text: "Is it far?", tone: Raised}, {text: `He said "no."`}, {text: "好的。"}, {text: "yes"},
-			{text: "no punctuation", opinion: Over}, {text: "That is all.", tone: Raised, opinion: Over},
+			{text: "That is all."}, {text: "Is it far?"}, {text: `He said "no."`}, {text: "好的。"}, {text: "yes"},
+			{text: "no punctuation", opinion: Over},
 		},
-		760: {{text: "no punctuation", tone: Falling}, {text: "It is 415-555-2671.", tone: Falling}},
+		760: {{text: "no punctuation", tone: Falling}, {text: "It is 415-555-2671."}},
 		1225: {
-			{text: "no punctuation"}, {text: "I have already tried.", tone: Raised}, {text: "It is spelt B."},
+			{text: "no punctuation"}, {text: "Capitals but no stop", tone: Falling}, {text: "It is spelt B."},
 			{text: "Can I move my?"}, {text: "I need a", opinion: Over},
 		},
-		1612: {{text: "It is 555."}, {text: "Four five.", opinion: Over}, {text: "K, O, W."}, {text: "The caller was."}},
+		1612: {{text: "no punctuation", tone: Raised}, {text: "It is 555."}, {text: "Four five.", opinion: Over}, {text: "K, O, W."}, {text: "The caller was."}},
 		2000: {{text: "I would like a."}, {text: "Well,"}, {text: "So..."}, {text: "I’m"}, {text: "Two, um."}, {text: "That is all.", opinion: GoesOn}},
 	} {
 		for _, u := range heard {
