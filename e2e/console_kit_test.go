@@ -64,7 +64,7 @@ func (s *scene) Operator(address string) *operator {
 	}()
 	go func() {
 		for sent, err := range requests {
-			if err == nil && !strings.HasPrefix(sent.Request.URL, "http://"+s.Node.HTTP+"/") && !strings.HasPrefix(sent.Request.URL, "data:") {
+			if err == nil && !strings.HasPrefix(strings.TrimPrefix(sent.Request.URL, "blob:"), "http://"+s.Node.HTTP+"/") && !strings.HasPrefix(sent.Request.URL, "data:") {
 				o.fault("a request to " + sent.Request.URL)
 			}
 		}

@@ -16,7 +16,7 @@ var dist embed.FS
 
 // policy lets the console load only from its own node, and lets no string become markup.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+	"media-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 // Register adds the console, at /, and the module, at /offhook.js, to mux.
 func Register(mux *http.ServeMux) {

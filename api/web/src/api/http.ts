@@ -43,6 +43,8 @@ export async function request<T = void>(method: string, url: string, body?: unkn
 
 export const get = <T>(url: string) => request<T>('GET', url);
 
+export const getBlob = async (url: string) => (await send('GET', url, undefined, {})).blob();
+
 /** Gets every page of a list. */
 export async function getAll<T>(url: string, cursor?: string): Promise<T[]> {
   const page = await get<Page<T>>(withQuery(url, { limit: '1000', cursor }));

@@ -37,6 +37,7 @@ export interface components {
             max_duration_seconds?: number;
             mcp_servers?: components["schemas"]["MCPServer"][] | null;
             prompt?: string;
+            recording?: boolean;
             repeat_message?: string;
             stt?: components["schemas"]["Engines"];
             tools?: components["schemas"]["Tool"][] | null;
@@ -44,6 +45,14 @@ export interface components {
             tts?: components["schemas"]["Engines"];
             turn_handling?: components["schemas"]["TurnHandling"];
             voicemail?: components["schemas"]["Voicemail"];
+        };
+        Amounts: {
+            audio_seconds: number;
+            characters: number;
+            input_tokens: number;
+            model_requests: number;
+            output_tokens: number;
+            tokens_estimated?: boolean;
         };
         Analysis: {
             error?: string;
@@ -82,6 +91,14 @@ export interface components {
             userdata?: {
                 [key: string]: unknown;
             };
+        };
+        AuditEntry: {
+            action: string;
+            at: string;
+            id: string;
+            key_id?: string;
+            subject?: string;
+            tenant: string;
         };
         BrowserCall: {
             call_id: string;
@@ -124,12 +141,14 @@ export interface components {
             node_id: string;
             prompt?: string;
             quality?: components["schemas"]["Quality"];
+            recording?: components["schemas"]["Recording"];
             sip_call_id?: string;
             status: "pending" | "ringing" | "active" | "ended";
             timeline: components["schemas"]["Entry"][] | null;
             to_number?: string;
             transfers?: components["schemas"]["TransferAttempt"][] | null;
             trunk_id?: string;
+            usage?: components["schemas"]["Usage"];
             userdata: {
                 [key: string]: unknown;
             };
@@ -171,6 +190,9 @@ export interface components {
             userdata?: {
                 [key: string]: unknown;
             };
+        };
+        Checkup: {
+            findings: components["schemas"]["Finding"][];
         };
         Contact: {
             contact_key?: string;
@@ -221,8 +243,15 @@ export interface components {
             type: string;
             webhook_id: string;
         };
+        Engine: {
+            context_window?: number;
+            model?: string;
+            provider: string;
+            voice?: string;
+        };
         Engines: {
             context_window?: number;
+            fallbacks?: components["schemas"]["Engine"][] | null;
             model?: string;
             provider: string;
             voice?: string;
@@ -257,6 +286,11 @@ export interface components {
             sip_messages: {
                 [key: string]: components["schemas"]["SIPMessage"][] | null;
             };
+        };
+        Finding: {
+            message: string;
+            subject: string;
+            verdict: "ok" | "warn" | "fail";
         };
         Handoff: {
             at: string;
@@ -336,16 +370,16 @@ export interface components {
         };
         NodeStatus: {
             accepting: boolean;
-            database: "sqlite" | "postgres";
-            id: string;
+            database?: "sqlite" | "postgres";
+            id?: string;
             live_calls: number;
             max_calls: number;
             queued_writes: number;
             sip_address: string;
-            started_at: string;
+            started_at?: string;
             tenant: string;
             version: string;
-            voice_detector: string;
+            voice_detector?: string;
         };
         Number: {
             agent_id: string;
@@ -385,6 +419,10 @@ export interface components {
             items: components["schemas"]["Agent"][];
             next_cursor: string | null;
         };
+        PageAuditEntry: {
+            items: components["schemas"]["AuditEntry"][];
+            next_cursor: string | null;
+        };
         PageCallSummary: {
             items: components["schemas"]["CallSummary"][];
             next_cursor: string | null;
@@ -415,6 +453,10 @@ export interface components {
         };
         PageSecret: {
             items: components["schemas"]["Secret"][];
+            next_cursor: string | null;
+        };
+        PageTenant: {
+            items: components["schemas"]["Tenant"][];
             next_cursor: string | null;
         };
         PageTrunk: {
@@ -465,7 +507,7 @@ export interface components {
             base_url?: string;
             readonly id?: string;
             readonly secrets_set?: string[] | null;
-            type: "deepgram" | "openai" | "local";
+            type: "anthropic" | "deepgram" | "openai" | "assemblyai" | "cartesia" | "elevenlabs" | "local";
             readonly updated_at?: string;
         };
         Publication: {
@@ -499,10 +541,26 @@ export interface components {
             reachable: boolean;
             round_trip_ms?: number;
         };
+        Recording: {
+            bytes: number;
+            duration_ms: number;
+            note?: string;
+            started_at: string;
+            status: "recording" | "complete" | "incomplete";
+        };
         Registration: {
             expires_at?: string;
             last_error?: string;
             state: "registering" | "registered" | "failed";
+        };
+        Retention: {
+            call_days?: number;
+            contact_days?: number;
+            delivery_days?: number;
+            readonly id?: string;
+            recording_days?: number;
+            readonly secrets_set?: string[] | null;
+            readonly updated_at?: string;
         };
         Rotation: {
             overlap_seconds?: number;
@@ -529,6 +587,22 @@ export interface components {
         SigningSecret: {
             previous_until: string;
             secret: string;
+        };
+        Tenant: {
+            readonly created_at?: string;
+            readonly deleting?: boolean;
+            readonly id?: string;
+            limits?: components["schemas"]["TenantLimits"];
+            local_models?: boolean;
+            name?: string;
+            numbers?: string[] | null;
+        };
+        TenantLimits: {
+            attempts_per_second?: number;
+            max_calls?: number;
+            max_queued_calls?: number;
+            max_resources?: number;
+            requests_per_second?: number;
         };
         Tool: {
             body?: unknown;
@@ -595,6 +669,7 @@ export interface components {
             address?: string;
             allowed_addresses?: string[] | null;
             allowed_destinations?: string[] | null;
+            attempts_per_second?: number;
             calls_per_second?: number;
             codecs?: string[] | null;
             from_user?: string;
@@ -627,9 +702,22 @@ export interface components {
             registration?: components["schemas"]["Registration"];
         };
         TurnHandling: {
+            idle_messages?: string[] | null;
+            idle_seconds?: number;
+            lead_in_ms?: number;
             max_pause_ms?: number;
             max_silence_seconds?: number;
             min_pause_ms?: number;
+            uninterruptible_greeting?: boolean;
+        };
+        Usage: {
+            audio_seconds: number;
+            characters: number;
+            dropped: components["schemas"]["Amounts"];
+            input_tokens: number;
+            model_requests: number;
+            output_tokens: number;
+            tokens_estimated?: boolean;
         };
         Version: {
             agent_id: string;

@@ -11,13 +11,31 @@ export function merged<T extends Line>(lines: T[], more: T[]) {
   return [...new Map([...lines, ...more].map((line) => [line.seq, line])).values()].sort((a, b) => a.seq - b.seq);
 }
 
-export function Transcript({ lines, start }: { lines: Line[]; start?: string }) {
+/** Whether a click is on a line itself, rather than to unfold a tool or to select words. */
+const picks = ({ target }: MouseEvent) => !(target as Element).closest('details') && !getSelection()?.toString();
+
+type Props = { lines: Line[]; start?: string; current?: Line; seek?: (line: Line) => void };
+
+/** With seek, each line is a way into a recording, and current is the one being played. */
+export function Transcript({ lines, start, current, seek }: Props) {
   return (
     <div class="transcript" role="log" aria-label="Transcript">
       {lines.map((line) => (
-        <div key={line.seq} class={`line ${line.role}`} aria-hidden={line.partial}>
+        <div
+          key={line.seq}
+          class={`line ${line.role}`}
+          aria-hidden={line.partial}
+          aria-current={line === current}
+          onClick={(event) => picks(event) && seek?.(line)}
+        >
           <div class="speaker">
-            {speakers[line.role]}
+            {seek ? (
+              <button type="button" title="Play from here">
+                {speakers[line.role]}
+              </button>
+            ) : (
+              speakers[line.role]
+            )}
             {start && line.at && <time dateTime={line.at}>{elapsed(start, line.at)}</time>}
           </div>
           {line.tool ? (

@@ -5,19 +5,19 @@ import { CallBadge } from '../../ui/Badge';
 import { Composer } from '../../ui/Composer';
 import { callTitle, elapsed, when, words } from '../../ui/format';
 import { Card, Heading } from '../../ui/Layout';
-import { Empty, Loaded, Notice } from '../../ui/States';
-import { Transcript } from '../../ui/Transcript';
+import { Loaded, Notice } from '../../ui/States';
 import { Analysis } from './Analysis';
 import { Details, Inputs } from './Details';
 import { Ladder } from './Ladder';
 import { Quality } from './Quality';
+import { Timeline } from './Timeline';
 import { useCall } from './useCall';
 import { Waterfall } from './Waterfall';
 
 const hangingUp = { title: 'Hang up this call?', text: 'It ends at once, with no goodbye.', verb: 'Hang up' };
 const erasure = {
   title: 'Erase this call?',
-  text: 'Its timeline and analysis go too, and a live call is ended. This cannot be undone.',
+  text: 'Its timeline, analysis and recording go too, and a live call is ended. This cannot be undone.',
   verb: 'Erase',
 };
 
@@ -52,11 +52,7 @@ export function CallPage({ id }: { id: string }) {
           <div class="columns">
             <div class="stack">
               <Card title="Timeline">
-                {call.timeline.length ? (
-                  <Transcript lines={call.timeline} start={call.answered_at ?? call.created_at} />
-                ) : (
-                  <Empty title="Nothing said">Words appear here as they are spoken.</Empty>
-                )}
+                <Timeline call={call} reload={record.reload} />
                 {call.status === 'active' && call.direction !== 'text' && (
                   <Composer
                     label="Words for the agent to say"

@@ -9,7 +9,7 @@ export function Quality({ of }: { of: Api['Quality'] }) {
     <Card title="Audio quality">
       <Facts
         of={{
-          'Estimated MOS': figure(of.mos),
+          MOS: figure(of.mos, ', estimated'),
           Codec: of.codec,
           Packets: `${of.packets_received} received, ${of.packets_sent} sent`,
           Loss: figure(of.loss_percent, '%'),

@@ -15,8 +15,8 @@ export function useCall(id: string): Loading<Call> {
   const record = useGet<Api['Call']>(url, changing ? 2000 : 0);
   const { data, reload } = record;
   const live = data !== undefined && data.status !== 'ended';
-  const analysing = data?.analysis?.status === 'pending';
-  useEffect(() => setChanging(live || analysing), [live, analysing]);
+  const settling = data?.analysis?.status === 'pending' || data?.recording?.status === 'recording';
+  useEffect(() => setChanging(live || settling), [live, settling]);
   useEffect(() => {
     if (!live) return;
     const stop = new AbortController();
