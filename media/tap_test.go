@@ -8,6 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/pion/rtp"
+
 	"offhook/internal/audio"
 )
 
@@ -130,4 +132,54 @@ func BenchmarkTap(b *testing.B) {
 			n, _ = tap.Read(out)
 		}
 	}
+}
+
+func TestTapOfAnRTPLegIsTrueThroughLossSuppressionAndHold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t)
+		s := &tapScene{tap: NewTap(h.RTPLeg)}
+		var sequence uint16
+		// each passes d in packets' times, in each of which the peer sends what packet leaves it.
+		each := func(d time.Duration, packet func(*rtp.Packet) (sent, arrives bool)) {
+			for range d / packetTime {
+				p := rtp.Packet{Payload: steady(9000, packetTime), Header: rtp.Header{
+					Version: 2, SSRC: 7, SequenceNumber: sequence, Timestamp: uint32(audio.PCMU.Bytes(time.Since(s.tap.Start))),
+				}}
+				for range packetTime / slot {
+					time.Sleep(slot)
+					h.pass(slot)
+				}
+				sent, arrives := packet(&p)
+				if sent {
+					sequence++
+				}
+				if arrives {
+					h.arrive(peerAddress, p)
+				}
+				s.read()
+			}
+		}
+		speaks := func(*rtp.Packet) (bool, bool) { return true, true }
+		mute := func(*rtp.Packet) (bool, bool) { return false, false }
+
+		each(time.Second, speaks)
+		each(time.Second, func(*rtp.Packet) (bool, bool) { return true, false })
+		each(time.Second, speaks)
+		each(packetTime, func(p *rtp.Packet) (bool, bool) {
+			p.PayloadType, p.Payload = comfortNoiseType, []byte{70}
+			return true, true
+		})
+		each(10*time.Second-packetTime, mute)
+		h.play(steady(4000, 2*time.Second))
+		each(time.Second, speaks)
+		h.reconfigure(func(s *Stream) { s.Send = false })
+		each(20*time.Second, mute)
+		h.reconfigure(func(s *Stream) { s.Send = true })
+		each(time.Second, speaks)
+		each(time.Second, mute)
+		s.tap.Close()
+		s.read()
+		wantTimes(t, "heard", s.sounds(heardChannel), easyDrift, 0, 1, 2, 3, 13, 14, 34, 35)
+		wantTimes(t, "played", s.sounds(playedChannel), easyDrift, 13, 14, 34, 35)
+	})
 }
