@@ -1,4 +1,4 @@
-.PHONY: build run test interop lint console lint-console bench bench-calls bench-secure bench-setups bench-browser bench-store bench-turns detector espeak
+.PHONY: soak-leaks soak-overload soak-cluster dist test-install build run test interop lint console lint-console bench bench-calls bench-secure bench-setups bench-browser bench-store bench-turns detector espeak
 
 # Flags for `make run`, such as ARGS='--sip 127.0.0.1:5070'.
 ARGS ?=
@@ -50,6 +50,22 @@ bench-browser: build
 bench-turns: detector espeak
 	nice go test ./e2e/turns -v -count=1 -timeout 1h -part held-out
 
+# Release archives in dist/. PLATFORMS='linux/arm64 darwin/arm64' adds others, without local models.
+dist: detector
+	GOFLAGS=-trimpath scripts/dist dist $(PLATFORMS)
+
+# A call to `offhook demo`, installed from an archive and from a clone. It runs the local models.
+test-install: detector espeak
+	go test -tags soak -count=1 -timeout 40m -v -run TestInstalled ./e2e
+
+# 20,000 calls that end at random, after which the node must hold no more than before. About ten minutes.
+soak-leaks: build
+	OFFHOOK_BINARY=$(CURDIR)/bin/offhook go test -tags soak -count=1 -timeout 30m -v -run TestSoakLeaks ./internal/bench
+
+# Twice the calls that a node can carry. It needs root, to put the node in a control group.
+soak-overload: build
+	OFFHOOK_BINARY=$(CURDIR)/bin/offhook go test -tags soak -count=1 -v -run TestSoakOverload ./internal/bench
+
 # The voice detector's weights, which the binary embeds.
 detector:
 	go run ./media/vad/fetch
@@ -65,3 +81,9 @@ bench-store:
 		OFFHOOK_TEST_POSTGRES=$$(scripts/postgres start "$$dir"); export OFFHOOK_TEST_POSTGRES; \
 	fi; \
 	nice go test ./store -run '^$$' -bench Store -benchtime 50x -timeout 30m
+
+# Two nodes behind Kamailio, under load: a rolling restart, a kill, and 30 s without PostgreSQL.
+soak-cluster: detector
+	@set -e; dir=$$(mktemp -d); trap 'scripts/postgres stop "$$dir"; rm -rf "$$dir"' EXIT; trap exit INT TERM; \
+	OFFHOOK_TEST_POSTGRES=$$(scripts/postgres start "$$dir"); export OFFHOOK_TEST_POSTGRES; \
+	go test -tags 'soak interop' -count=1 -v -run SoakCluster ./e2e

@@ -51,14 +51,20 @@ func (s *Session) draft(ctx context.Context, c cue) *reply {
 	go func() {
 		defer close(r.done)
 		defer cancel()
+		defer func() { <-previous }() // even after a panic, replies end in order
 		r.speaker.start(ctx)
-		s.awaitTools(r, previous)
 		r.err = safely.Run(s.log, func() error {
+			s.awaitTools(r, previous)
 			if before != nil && before.exit != nil && before.exit.Withdraw != nil {
 				before.exit.Withdraw("Not done: you were interrupted first, and are still on the call. Call the tool again if it is still wanted.")
 			}
-			return s.perform(ctx, r)
+			return nil
 		})
+		if r.err == nil {
+			r.err = safely.Run(s.log, func() error { return s.perform(ctx, r) })
+		} else {
+			_ = r.speaker.finish() // as perform would have
+		}
 		if !r.isTaken() {
 			wasted()
 		}
@@ -93,6 +99,7 @@ func (r *reply) recordFiller() {
 
 func (s *Session) perform(ctx context.Context, r *reply) error {
 	asked := time.Now()
+	defer s.progress.add(r.speaker)()
 	err := safely.Run(s.log, func() error { return s.compose(ctx, r) })
 	cut := err != nil && ctx.Err() != nil
 	if voiceErr := r.speaker.finish(); voiceErr != nil && ctx.Err() == nil {
@@ -135,17 +142,25 @@ func (s *Session) compose(ctx context.Context, r *reply) (err error) {
 	// Whatever else uses the conversation waits for this.
 	verdict := make(chan bool, 1)
 	r.speaker.confirmed = sync.OnceValue(func() bool { return <-verdict })
-	defer r.speaker.confirmed()
+	var fault error // valid after the verdict
+	defer func() {
+		if r.speaker.confirmed(); fault != nil {
+			err = fault
+		}
+	}()
 	go func() {
 		select {
 		case <-r.taken:
 		case <-ctx.Done():
 		}
 		taken := r.isTaken()
-		if taken && r.heard != nil {
-			s.conversation.Add(*r.heard)
-		}
-		r.recordFiller()
+		fault = safely.Run(s.log, func() error {
+			if taken && r.heard != nil {
+				s.conversation.Add(*r.heard)
+			}
+			r.recordFiller()
+			return nil
+		})
 		verdict <- taken
 	}()
 

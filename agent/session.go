@@ -42,8 +42,9 @@ type Options struct {
 	// that is given that Failure makes the apology, and does nothing else.
 	HasFallback bool
 	Failure     error
-	// Observer may be nil.
+	// Observer and Playing may be nil.
 	Observer Observer
+	Playing  *Playing
 }
 
 // A Session is one agent's part in a voice call.
@@ -59,6 +60,7 @@ type Session struct {
 	screening    *Screening
 	hasFallback  bool
 	began        time.Time
+	progress     *Playing
 	voiceInUse   chan struct{}          // holds one while a reply uses speech
 	toolFiller   atomic.Pointer[string] // set while tools run
 
@@ -82,7 +84,7 @@ func Converse(ctx context.Context, o Options) *Exit {
 	close(nobody)
 	s := &Session{
 		config: o.Config, lineup: o.Lineup, line: o.Line, conversation: o.Conversation, phrases: o.Phrases, log: o.Log,
-		screening: o.Screening, hasFallback: o.HasFallback, began: time.Now(),
+		screening: o.Screening, hasFallback: o.HasFallback, began: time.Now(), progress: o.Playing,
 		voiceInUse: make(chan struct{}, 1), manners: newManners(o.Config),
 		timer: time.NewTimer(time.Hour), latest: nobody, view: view{observer: o.Observer, ticks: time.Tick(lookEvery)},
 		turns: turn.New(turn.Settings{

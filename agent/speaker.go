@@ -194,10 +194,14 @@ func (s *speaker) asked() bool {
 }
 
 // said returns the words that have been played, in whole or in part.
-func (s *speaker) said() (text string) {
+func (s *speaker) said() string {
+	return s.heard(s.track.Progress().Played + 500*time.Millisecond) // where a word lies is an estimate
+}
+
+// heard returns the whole words that lie before a point in the track.
+func (s *speaker) heard(played time.Duration) (text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	played := s.track.Progress().Played + 500*time.Millisecond // where a word lies is an estimate
 	for _, p := range s.passages {
 		heard, _ := p.heard(played)
 		text += heard + " "

@@ -28,9 +28,8 @@ func (s *server) whip() http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("POST "+whipPath+"{id}", s.withToken(s.postOffer))
 	routes.Handle("PATCH "+whipPath+"{id}", s.withToken(s.patchICE))
-	routes.Handle("DELETE "+whipPath+"{id}", s.withToken(func(_ http.ResponseWriter, _ *http.Request, tenant, id string) error {
-		s.Calls.Leave(tenant, id)
-		return nil
+	routes.Handle("DELETE "+whipPath+"{id}", s.withToken(func(_ http.ResponseWriter, r *http.Request, tenant, id string) error {
+		return s.Calls.Leave(r.Context(), tenant, id)
 	}))
 	return cors.New(cors.Options{
 		AllowedMethods: []string{http.MethodPost, http.MethodPatch, http.MethodDelete},

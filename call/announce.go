@@ -6,13 +6,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"offhook/configs"
 	"offhook/internal/record"
-	"offhook/internal/telemetry"
 	"offhook/resolver"
 	"offhook/store"
 )
@@ -38,19 +36,27 @@ type announcements map[announcementKey][]*announcement
 
 type announcement struct {
 	call    *Call
-	caller  string // as it was announced
+	parked  *store.Arrival // in place of call, while the database has it
+	caller  string         // as it was announced
 	keys    [2]announcementKey
 	refusal error       // if set, the call has ended and its INVITE is declined
 	timer   *time.Timer // under the manager's lock
 }
 
+// all returns those whose calls are on this node.
 func (as announcements) all() (all []*announcement) {
 	for key, waiting := range as {
-		if key.token != "" {
+		if key.token != "" && waiting[0].parked == nil {
 			all = append(all, waiting...)
 		}
 	}
 	return all
+}
+
+func (as announcements) add(a *announcement) {
+	for _, key := range a.keys {
+		as[key] = append(as[key], a)
+	}
 }
 
 // remove reports whether a was still waiting. Whoever removes it owns its call.
@@ -70,6 +76,10 @@ func (as announcements) remove(a *announcement) bool {
 // Token returns the user part of the SIP URI that leads to an announced call. It cannot be worked
 // out from the call's id, which others may see.
 func (m *Manager) Token(tenant, callID string) string { return tokenPrefix + m.sign(tenant, callID) }
+
+func (m *Manager) tokenKey(tenant, callID string) announcementKey {
+	return announcementKey{tenant: tenant, token: m.Token(tenant, callID)}
+}
 
 // sign returns a proof of a text that every node can work out, and nobody else.
 func (m *Manager) sign(tenant, text string) string {
@@ -98,7 +108,10 @@ func (m *Manager) Announce(ctx context.Context, tenant, idempotencyKey string, r
 		}
 		caller := m.identifyCaller(resolver.CallerID{From: request.CallerNumber}, trunk, number)
 		a := &announcement{call: m.newInbound(number, request.AgentID, caller, request.CallInput), caller: request.CallerNumber}
-		a.keys = [2]announcementKey{{tenant: tenant, token: m.Token(tenant, a.call.id)}, {tenant: tenant, called: number.ID, caller: caller.Number}}
+		a.keys = [2]announcementKey{m.tokenKey(tenant, a.call.id), {tenant: tenant, called: number.ID, caller: caller.Number}}
+		if m.Store.Cluster.Shared() {
+			return m.announceToAll(ctx, a, created)
+		}
 		err = a.call.admitRequest(created)
 		if a.refusal = err; err == nil || errors.Is(err, ErrRefused) {
 			m.await(a)
@@ -111,7 +124,7 @@ func (m *Manager) roomToWait(count func() int, what string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if count() >= maxWaiting {
-		return counted(because(telemetry.NodeLimit, fmt.Errorf("%w: the node is at its limit of %d %s", ErrUnavailable, maxWaiting, what)))
+		return counted(&LimitError{"node", maxWaiting, what, lineWait})
 	}
 	return counted(m.outOfService())
 }
@@ -136,9 +149,7 @@ func (m *Manager) ownNumber(tenant, field, spelled string) (*configs.Number, *co
 func (m *Manager) await(a *announcement) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, key := range a.keys {
-		m.announced[key] = append(m.announced[key], a)
-	}
+	m.announced.add(a)
 	life, reason := AnnouncementLife, record.Expired
 	if m.outOfService() != nil {
 		life, reason = 0, record.Shutdown

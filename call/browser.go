@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"errors"
@@ -52,7 +53,7 @@ func (m *Manager) OpenBrowser(ctx context.Context, tenant, idempotencyKey string
 		if _, err := c.published(); err != nil {
 			return err
 		}
-		if err := m.roomForBrowser(); err != nil {
+		if err := m.roomForBrowser(tenant); err != nil {
 			return err
 		}
 		c.identify(record.Identity{Key: strings.TrimSpace(request.ContactKey)})
@@ -67,16 +68,16 @@ func (m *Manager) OpenBrowser(ctx context.Context, tenant, idempotencyKey string
 
 // roomForBrowser refuses early what would be refused at its offer. Only the offer takes a line,
 // so that calls which nobody joins keep no caller out.
-func (m *Manager) roomForBrowser() error {
+func (m *Manager) roomForBrowser(tenant string) error {
 	if err := m.roomToWait(func() int { return int(m.awaited.Load()) }, "calls that wait for a browser"); err != nil {
 		return err
 	}
-	if err := m.spare(browserCall); err != nil {
+	if err := counted(m.spare(browserCall)); err != nil {
 		return err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return counted(m.full(nil))
+	return counted(cmp.Or(m.tenantFull(tenant), m.full(nil)))
 }
 
 // BrowserToken returns what lets a browser join, and then control, one call.
@@ -92,9 +93,21 @@ func (m *Manager) BrowserTenant(token, callID string) (tenant string, good bool)
 
 // Offer connects a browser to its call, and returns the SDP answer. A call takes one offer.
 func (m *Manager) Offer(ctx context.Context, tenant, id, sdp string) (answer string, err error) {
+	return untilSettled(func() (string, error) { return m.offer(ctx, tenant, id, sdp) })
+}
+
+func (m *Manager) offer(ctx context.Context, tenant, id, sdp string) (answer string, err error) {
 	c, err := m.find(ctx, tenant, id)
+	if errors.Is(err, errQueued) {
+		if c, err = m.unpark(tenant, id); c != nil {
+			go c.live(c.serveBrowser)
+		} else if err == nil {
+			err = errMoved
+		}
+	}
 	if err != nil {
-		return "", err
+		result, err := m.pass(ctx, err, errand{Action: toOffer, Tenant: tenant, ID: id, Text: sdp}, nil)
+		return result.Text, err
 	}
 	replies := make(chan offerReply, 1)
 	select {
@@ -102,6 +115,9 @@ func (m *Manager) Offer(ctx context.Context, tenant, id, sdp string) (answer str
 	case <-c.browser.joined:
 		return "", fmt.Errorf("%w: a browser has joined this call already; create a call for each", store.ErrConflict)
 	case <-c.done:
+		if c.handedOver {
+			return "", errMoved
+		}
 		return "", errEnded
 	}
 	select {
@@ -116,7 +132,8 @@ func (m *Manager) Offer(ctx context.Context, tenant, id, sdp string) (answer str
 func (m *Manager) PatchICE(ctx context.Context, tenant, id, fragment string) (answer string, err error) {
 	c, err := m.find(ctx, tenant, id)
 	if err != nil {
-		return "", err
+		result, err := m.pass(ctx, err, errand{Action: toPatchICE, Tenant: tenant, ID: id, Text: fragment}, nil)
+		return result.Text, err
 	}
 	if !happened(c.browser.joined) {
 		return "", fmt.Errorf("%w: the call has had no offer; POST one first", store.ErrConflict)
@@ -125,13 +142,17 @@ func (m *Manager) PatchICE(ctx context.Context, tenant, id, fragment string) (an
 }
 
 // Leave ends a call at its browser's word, unless it has ended.
-func (m *Manager) Leave(tenant, id string) {
-	m.mu.Lock()
-	c := m.live[id]
-	m.mu.Unlock()
-	if c != nil && c.tenant == tenant {
+func (m *Manager) Leave(ctx context.Context, tenant, id string) error {
+	c, err := m.find(ctx, tenant, id)
+	switch {
+	case err == nil:
 		c.browserLeft()
+	case errors.Is(err, errQueued):
+		_, err = m.withdraw(ctx, tenant, id, record.Cancelled)
+	case errors.Is(err, errEnded), errors.Is(err, store.ErrNotFound):
+		return nil
 	}
+	return m.passOn(ctx, err, errand{Action: toLeave, Tenant: tenant, ID: id})
 }
 
 func (c *Call) browserLeft() {
@@ -183,11 +204,12 @@ func (c *Call) serveBrowser() {
 	<-closed
 }
 
-// awaitOffer gives the call its leg and a line, or else ends it and returns nil.
+// awaitOffer gives the call its leg and a line, or else ends it or hands it over, and returns nil.
 func (c *Call) awaitOffer() (release func()) {
 	c.m.awaited.Add(1)
 	defer c.m.awaited.Add(-1)
-	for expiry := time.After(AnnouncementLife); c.ctx.Err() == nil; {
+	until := time.Now().Add(AnnouncementLife)
+	for expiry := time.After(AnnouncementLife); c.ctx.Err() == nil && !c.handedOver; {
 		select {
 		case o := <-c.browser.offers:
 			var reply offerReply
@@ -198,7 +220,7 @@ func (c *Call) awaitOffer() (release func()) {
 		case <-expiry:
 			c.end(record.Expired, "")
 		case <-c.m.draining:
-			c.end(record.Shutdown, "")
+			c.handOver(until)
 		case <-c.ctx.Done():
 		}
 	}
@@ -207,10 +229,10 @@ func (c *Call) awaitOffer() (release func()) {
 
 // accept answers an offer. After one that fails, the call waits on for another.
 func (c *Call) accept(sdp string) (answer string, release func(), err error) {
-	if err := c.m.spare(browserCall); err != nil {
+	if err := counted(c.m.spare(browserCall)); err != nil {
 		return "", nil, err
 	}
-	if release, err = c.m.occupy(nil); err != nil {
+	if release, err = c.m.occupy(c.tenant, nil); err != nil {
 		return "", nil, counted(err)
 	}
 	if c.browser.leg, answer, err = c.m.WebRTC.Accept(sdp); err != nil {

@@ -34,10 +34,11 @@ type Call struct {
 	cancel     context.CancelCauseFunc
 	say        chan string
 	messages   chan message
-	done       chan struct{} // closed once its end is queued
-	contactID  string        // under m.mu
-	browser    *browser      // nil unless it is a browser call
-	finished   func()        // if set, called under m.mu once its end is queued
+	done       chan struct{}  // closed once its end is queued
+	contactID  string         // under m.mu
+	browser    *browser       // nil unless it is a browser call
+	finished   func()         // if set, called under m.mu once its end is queued
+	playing    *agent.Playing // nil unless another node could close the call
 	meter      usage.Meter
 	takeovers  fallback.Notes
 
@@ -48,16 +49,17 @@ type Call struct {
 	hangupMeans atomic.Value                        // the record.EndReason of the far party's hanging up, once that is expected
 
 	// What was asked for.
-	number    *configs.Number // nil off the phone
-	agentID   string
-	pin       int
-	input     configs.CallInput // with what the admission hook added
-	fromSIP   map[string]string // variables from the INVITE's headers
-	enqueue   store.Change      // puts an admitted outbound call in its queue
-	admitted  bool
-	stranger  bool      // by the hook's word
-	diversion diversion // has no destination if an agent is to take it
-	preview   bool      // nothing of it is kept
+	number     *configs.Number // nil off the phone
+	agentID    string
+	pin        int
+	input      configs.CallInput // with what the admission hook added
+	fromSIP    map[string]string // variables from the INVITE's headers
+	enqueue    store.Change      // puts an admitted outbound call in its queue
+	admitted   bool
+	stranger   bool      // by the hook's word
+	diversion  diversion // has no destination if an agent is to take it
+	handedOver bool      // it is parked, and no longer this node's to finish
+	preview    bool      // nothing of it is kept
 
 	// What it has become.
 	leg      *sip.Call                    // nil off the phone
@@ -73,6 +75,8 @@ type Call struct {
 	toolbox  toolbox
 	http     tools.HTTP
 	watcher  watcher // nil unless the caller has a screen
+
+	stopRecording func() // nil unless it is recorded
 }
 
 // An ending is the cause of a call's context.
@@ -90,6 +94,9 @@ func (m *Manager) newCall(tenant string, direction record.Direction, input confi
 	c.ctx, c.cancel = context.WithCancelCause(fallback.WithNotes(usage.With(context.Background(), &c.meter), &c.takeovers))
 	c.log = m.Log.With("call", c.id)
 	c.record.CallSummary = record.CallSummary{ID: c.id, Tenant: tenant, Node: m.Store.Node, Direction: direction, Status: record.Pending, CreatedAt: record.Now()}
+	if m.Store.Cluster.Shared() {
+		c.playing = new(agent.Playing)
+	}
 	c.http.Access = tools.Access{
 		Client:  m.Clients.For(tenant),
 		Signing: func() []string { return m.catalog.SigningSecrets(tenant) },
@@ -207,9 +214,27 @@ func (c *Call) keep(userdata record.Userdata) {
 
 // finish writes the call's end. Every registered call comes here once.
 func (c *Call) finish() {
+	if c.handedOver {
+		return
+	}
 	c.end(record.InternalError, "the call stopped without a reason")
 	ended := c.ending()
-	c.toolbox.close()
+	if c.stopRecording != nil {
+		c.contain(c.stopRecording)
+	}
+	c.contain(c.toolbox.close)
+	c.contain(func() { c.recordEnd(ended) })
+
+	c.m.mu.Lock()
+	if delete(c.m.live, c.id); c.finished != nil {
+		c.finished()
+	}
+	c.m.mu.Unlock()
+	close(c.done)
+	c.log.Info("call ended", "direction", c.direction, "reason", ended.reason, "seconds", int(ended.at.Sub(c.record.CreatedAt).Seconds()))
+}
+
+func (c *Call) recordEnd(ended ending) {
 	c.noteTakeovers()
 	if c.record.AnsweredAt.IsZero() && c.contact.ID != "" {
 		c.saveContact() // so that erasing the person finds this record too
@@ -225,13 +250,6 @@ func (c *Call) finish() {
 	call := c.snapshot()
 	call.Timeline = slices.Clip(c.record.Timeline)
 	telemetry.Ended(&call)
+	c.m.Tracer.Trace(&call)
 	c.m.Store.Queue.Add(c.m.Jobs.End(call, config), call)
-
-	c.m.mu.Lock()
-	if delete(c.m.live, c.id); c.finished != nil {
-		c.finished()
-	}
-	c.m.mu.Unlock()
-	close(c.done)
-	c.log.Info("call ended", "direction", c.direction, "reason", ended.reason, "seconds", int(ended.at.Sub(c.record.CreatedAt).Seconds()))
 }

@@ -11,6 +11,7 @@ import (
 	"offhook/agent"
 	"offhook/configs"
 	"offhook/internal/record"
+	"offhook/store"
 )
 
 // A Chat is one message to a text agent.
@@ -42,10 +43,15 @@ func (m *Manager) Chat(ctx context.Context, tenant string, chat Chat, emit func(
 	if len(problems) > 0 {
 		return "", problems
 	}
+	return untilSettled(func() (string, error) { return m.chat(ctx, tenant, chat, emit) })
+}
+
+func (m *Manager) chat(ctx context.Context, tenant string, chat Chat, emit func(callID, text string)) (callID string, err error) {
 	for {
 		c, opened, err := m.window(tenant, chat)
 		if err != nil {
-			return "", err
+			result, err := m.pass(ctx, err, errand{Action: toChat, Tenant: tenant, Chat: &chat}, func(piece outcome) { emit(piece.CallID, piece.Text) })
+			return result.CallID, err
 		}
 		sent := message{chat, opened, emit, make(chan error, 1)}
 		select {
@@ -73,13 +79,21 @@ func (m *Manager) window(tenant string, chat Chat) (_ *Call, opened bool, _ erro
 	if open != nil {
 		return open, false, nil
 	}
+	if err := counted(counted(m.attempt(tenant, nil))); err != nil {
+		return nil, false, err
+	}
 	if err := m.roomToWait(func() int { return len(m.windows) }, "open text windows"); err != nil {
 		return nil, false, err
 	}
 	c := m.newCall(tenant, record.Text, chat.CallInput)
 	c.agentID, c.messages = chat.AgentID, make(chan message)
 	c.identify(record.Identity{Key: chat.ContactKey})
-	if err := c.prepare(); err != nil {
+	release, err := c.claimThread(key)
+	if err == nil {
+		err = c.prepare()
+	}
+	if err != nil {
+		release()
 		c.cancel(err)
 		return nil, false, err
 	}
@@ -87,9 +101,31 @@ func (m *Manager) window(tenant string, chat Chat) (_ *Call, opened bool, _ erro
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.windows[key] = c
-	c.finished = func() { delete(m.windows, key) }
+	c.finished = func() {
+		delete(m.windows, key)
+		release()
+	}
 	go c.live(c.correspond)
 	return c, true, nil
+}
+
+// claimThread keeps other nodes from opening a window on the call's thread, or returns the error
+// elsewhere. The release is queued behind the window's history, so the next window finds all of it.
+func (c *Call) claimThread(key windowKey) (release func(), err error) {
+	m := c.m
+	if !m.Store.Cluster.Shared() || c.contact.SingleUse {
+		return func() {}, nil
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, claimPatience)
+	defer cancel()
+	thread := m.sign(c.tenant, fmt.Sprintf("thread %q", key))
+	// Without the database the window opens here, as a call would.
+	if node, err := m.Store.Cluster.ClaimThread(ctx, thread, c.id); err == nil && node != m.Store.Node {
+		return func() {}, elsewhere(node)
+	}
+	return func() {
+		m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.ReleaseThread(ctx, thread, c.id) })
+	}, nil
 }
 
 // correspond answers messages until the thread goes quiet.

@@ -13,9 +13,12 @@ import (
 	"offhook/store"
 )
 
-var errEnded = fmt.Errorf("%w: the call has ended", store.ErrConflict)
+var (
+	errEnded  = fmt.Errorf("%w: the call has ended", store.ErrConflict)
+	errQueued = fmt.Errorf("%w: the call is queued, and has not been dialled or joined yet", store.ErrConflict)
+)
 
-// find returns a tenant's live call.
+// find returns a tenant's live call, or the error elsewhere if another node has it.
 func (m *Manager) find(ctx context.Context, tenant, id string) (*Call, error) {
 	m.mu.Lock()
 	c := m.live[id]
@@ -31,12 +34,18 @@ func (m *Manager) find(ctx context.Context, tenant, id string) (*Call, error) {
 		return nil, err
 	}
 	if call.Status != record.Ended && call.Node == "" {
-		return nil, fmt.Errorf("%w: the call is queued, and has not been dialled yet", store.ErrConflict)
+		return nil, errQueued
 	}
-	if call.Status != record.Ended && call.Node != m.Store.Node {
-		return nil, fmt.Errorf("%w: the call is on the node %s; send the request there", store.ErrConflict, call.Node)
+	return nil, cmp.Or(m.otherNode(call), errEnded)
+}
+
+// otherNode returns the error elsewhere if another node has a call. A node that was cut off from
+// the database for a while still runs the calls that were closed as lost.
+func (m *Manager) otherNode(call record.CallSummary) error {
+	if call.Node != "" && call.Node != m.Store.Node && (call.Status != record.Ended || call.EndReason == record.NodeLost && m.Store.Cluster.Present(call.Node)) {
+		return elsewhere(call.Node)
 	}
-	return nil, errEnded
+	return nil
 }
 
 // Hangup ends a call.
@@ -53,14 +62,14 @@ func (m *Manager) Hangup(ctx context.Context, tenant, id string) error {
 	if err == nil {
 		c.end(record.APIHangup, "")
 	}
-	return err
+	return m.passOn(ctx, err, errand{Action: toHangUp, Tenant: tenant, ID: id})
 }
 
 // Say has the agent say a text as soon as nobody is speaking.
 func (m *Manager) Say(ctx context.Context, tenant, id, text string) error {
 	c, err := m.find(ctx, tenant, id)
 	if err != nil {
-		return err
+		return m.passOn(ctx, err, errand{Action: toSay, Tenant: tenant, ID: id, Text: text})
 	}
 	if c.direction == record.Text {
 		return fmt.Errorf("%w: a text window has no voice", store.ErrConflict)
@@ -121,7 +130,7 @@ func (m *Manager) withAgent(ctx context.Context, tenant, id string) (*Call, *con
 func (m *Manager) Transfer(ctx context.Context, tenant, id string, request TransferRequest) error {
 	c, config, err := m.withAgent(ctx, tenant, id)
 	if err != nil {
-		return err
+		return m.passOn(ctx, err, errand{Action: toTransfer, Tenant: tenant, ID: id, Transfer: &request})
 	}
 	transfer, err := request.transfer(config)
 	if err != nil {
@@ -144,10 +153,9 @@ func (m *Manager) EraseCall(ctx context.Context, tenant, id string) error {
 	if _, err := m.withdraw(ctx, tenant, id, record.APIHangup); err != nil {
 		return err
 	}
-	if err := m.stop(ctx, func(c *Call) bool { return c.tenant == tenant && c.id == id }); err != nil {
+	if err := m.stopEverywhere(ctx, errand{Action: toStopCall, Tenant: tenant, ID: id}); err != nil {
 		return err
 	}
-	m.phrases.Forget(tenant)
 	defer m.Recordings.Purge(ctx)
 	return m.Store.EraseCall(ctx, tenant, id)
 }
@@ -157,12 +165,31 @@ func (m *Manager) EraseContact(ctx context.Context, tenant, id string) error {
 	if err := m.withdrawFor(ctx, tenant, id); err != nil {
 		return err
 	}
-	if err := m.stop(ctx, func(c *Call) bool { return c.tenant == tenant && c.contactID == id }); err != nil {
+	if err := m.stopEverywhere(ctx, errand{Action: toStopContact, Tenant: tenant, ID: id}); err != nil {
 		return err
 	}
-	m.phrases.Forget(tenant) // a greeting may hold their name
 	defer m.Recordings.Purge(ctx)
 	return m.Store.EraseContact(ctx, tenant, id)
+}
+
+// stopEverywhere readies every node for an erasure. It fails if one does not answer, for that one
+// could write some of it again.
+func (m *Manager) stopEverywhere(ctx context.Context, e errand) error {
+	if err := m.stopHere(ctx, e); err != nil {
+		return err
+	}
+	outcomes, err := store.AskAll[outcome](ctx, m.Store.Cluster, e)
+	for _, result := range outcomes {
+		err = cmp.Or(err, result.err())
+	}
+	return unreachable(err)
+}
+
+func (m *Manager) stopHere(ctx context.Context, e errand) error {
+	defer m.phrases.Forget(e.Tenant) // a greeting may hold their name
+	return m.stop(ctx, func(c *Call) bool {
+		return c.tenant == e.Tenant && (e.Action == toStopTenant || e.Action == toStopCall && c.id == e.ID || e.Action == toStopContact && c.contactID == e.ID)
+	})
 }
 
 // stop ends calls, and waits until they will write nothing more.

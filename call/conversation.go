@@ -99,7 +99,7 @@ func (c *Call) runAgents(line audio.Line, screening *agent.Screening) {
 		return
 	}
 	options := agent.Options{
-		Line: line, Conversation: c, Phrases: c.m.phrases.For(c.tenant), Log: c.log, Say: c.say, Leave: c.leave, Observer: c.watcher,
+		Line: line, Conversation: c, Phrases: c.m.phrases.For(c.tenant), Log: c.log, Say: c.say, Leave: c.leave, Observer: c.watcher, Playing: c.playing,
 		Greeting: c.greeting(), Screening: screening, HasFallback: c.number != nil && c.number.Fallback != "",
 	}
 	c.warmModel(record.Entry{Role: record.Assistant, Text: options.Greeting})

@@ -59,6 +59,9 @@ var errUnknownNumber = errors.New("the number is not on this trunk")
 
 // sipStatus returns what the carrier is told of a refusal. The record has the details.
 func sipStatus(refusal error) (status int, why string) {
+	if limit, ok := errors.AsType[*LimitError](refusal); ok {
+		return sipUnavailable, limit.Error()
+	}
 	switch {
 	case errors.Is(refusal, errUnknownNumber):
 		return sipNotFound, errUnknownNumber.Error()
@@ -73,7 +76,7 @@ func sipStatus(refusal error) (status int, why string) {
 func (m *Manager) route(invitation sip.Invitation, trunks []*configs.Trunk) (*Call, *configs.Trunk, error) {
 	id := callerID(invitation)
 	for _, trunk := range trunks {
-		if a := m.claim(announcementKey{tenant: trunk.Tenant, token: invitation.Called}); a != nil {
+		if a := m.takeAnnounced(announcementKey{tenant: trunk.Tenant, token: invitation.Called}); a != nil {
 			return a.arrive(trunk, id)
 		}
 	}
@@ -82,7 +85,7 @@ func (m *Manager) route(invitation sip.Invitation, trunks []*configs.Trunk) (*Ca
 		return m.unknownNumber(invitation, trunks)
 	}
 	caller := m.identifyCaller(id, trunk, number)
-	if a := m.claim(announcementKey{tenant: trunk.Tenant, called: number.ID, caller: caller.Number}); a != nil {
+	if a := m.takeAnnounced(announcementKey{tenant: trunk.Tenant, called: number.ID, caller: caller.Number}); a != nil {
 		return a.arrive(trunk, id)
 	}
 	return m.newInbound(number, "", caller, configs.CallInput{}), trunk, nil
@@ -118,12 +121,17 @@ func (m *Manager) numberCalled(invitation sip.Invitation, trunks []*configs.Trun
 
 func (m *Manager) unknownNumber(invitation sip.Invitation, trunks []*configs.Trunk) (*Call, *configs.Trunk, error) {
 	called, trunk := fmt.Sprintf("%.64s", invitation.Called), trunks[0]
+	if strings.HasPrefix(called, tokenPrefix) {
+		called = tokenPrefix + "…" // on its own trunk, it would still claim its call
+	}
 	m.Log.Warn("refused a call to a number that is not on its trunk; add it with PUT /v1/numbers, and set the trunk's region if it comes in national form",
 		"called", called, "trunk", trunk.ID)
-	if trunks[len(trunks)-1].Tenant != trunk.Tenant {
+	e164, _ := phone.E164(called, trunk.Region)
+	// Anybody can list a carrier's addresses, so they do not show whose call it is.
+	holder := m.catalog.Number(e164)
+	if trunks[len(trunks)-1].Tenant != trunk.Tenant || holder != nil && holder.Tenant != trunk.Tenant || !m.catalog.Tenant(trunk.Tenant).MayHold(e164) {
 		return nil, nil, errUnknownNumber
 	}
-	e164, _ := phone.E164(called, trunk.Region)
 	c := m.newCall(trunk.Tenant, record.Inbound, configs.CallInput{})
 	c.record.ToNumber = cmp.Or(e164, called)
 	c.record.FromNumber = m.identifyCaller(callerID(invitation), trunk, &configs.Number{Meta: configs.Meta{ID: e164}}).Number
@@ -172,7 +180,12 @@ func (c *Call) answer(leg *sip.Call, trunk *configs.Trunk) (refusal error) {
 	if err := c.m.spare(phoneCall); err != nil {
 		return err
 	}
-	release, err := c.m.occupy(trunk)
+	if !c.admitted { // an announced call has been counted
+		if err := c.m.attempt(c.tenant, trunk); err != nil {
+			return err
+		}
+	}
+	release, err := c.m.occupy(c.tenant, trunk)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"offhook/agent"
 	"offhook/agent/registry"
 	"offhook/call/jobs"
+	"offhook/call/recording"
 	"offhook/configs"
 	"offhook/internal/capacity"
 	"offhook/internal/egress"
@@ -46,15 +48,21 @@ type Options struct {
 	Registry *registry.Registry
 	Jobs     *jobs.Runner
 	Clients  *egress.Clients
-	WebRTC   *media.WebRTC   // must be set before the first browser call
-	Capacity *capacity.Gauge // likewise before the first call; nil for no check of the load
-	MaxCalls int             // 0 for no limit
-	Log      *slog.Logger
+	WebRTC   *media.WebRTC     // must be set before the first browser call
+	Capacity *capacity.Gauge   // likewise before the first call; nil for no check of the load
+	Bucket   *recording.Bucket // nil to keep recordings on disk
+	Tracer   *telemetry.Tracer // likewise; nil for no traces
+	MaxCalls int               // 0 for no limit
+	// AttemptsPerSecond bounds new calls of all kinds; 0 for no limit.
+	AttemptsPerSecond int
+	Log               *slog.Logger
 }
 
 // A Manager holds a node's calls.
 type Manager struct {
 	Options
+	Recordings *recording.Library
+
 	catalog  *store.Catalog
 	phrases  *agent.Phrases
 	draining chan struct{}
@@ -64,15 +72,17 @@ type Manager struct {
 	strangers rate.Sometimes
 	awaited   atomic.Int64 // calls that wait for a browser
 
-	sip       atomic.Pointer[sip.Agent] // nil until RunTrunks
-	trunkWork sync.WaitGroup
-	queue     dialQueue
-	traces    traces
+	sip        atomic.Pointer[sip.Agent] // nil until RunTrunks
+	trunkWork  sync.WaitGroup
+	queue      dialQueue
+	traces     traces
+	regrouped  chan struct{} // other nodes may now be the ones to register trunks
+	allowances allowances
 
 	mu        sync.Mutex
 	live      map[string]*Call
 	voice     int
-	perTrunk  map[trunkKey]int
+	perTrunk  map[trunkKey]int // with no id, all of a tenant's
 	announced announcements
 	windows   map[windowKey]*Call
 	// transferring holds the caller IDs under which each ringing transfer could come back.
@@ -83,41 +93,17 @@ type trunkKey struct{ tenant, id string }
 
 // NewManager returns a manager, once it has ended the calls that this node's last run left open.
 func NewManager(ctx context.Context, options Options) (*Manager, error) {
-	m := &Manager{
-		Options: options, catalog: options.Store.Catalog, phrases: agent.NewPhrases(), draining: make(chan struct{}), strangers: rate.Sometimes{Interval: time.Minute},
-		live: map[string]*Call{}, perTrunk: map[trunkKey]int{}, announced: announcements{}, windows: map[windowKey]*Call{},
-		transferring: map[*Call][]string{},
-		queue:        dialQueue{woken: make(chan struct{}, 1)}, traces: traces{legs: map[string]map[int]*sip.Call{}},
-	}
-	return m, m.endLost(ctx, m.Store.Node)
-}
-
-// endLost ends the calls of a node that is not running them.
-func (m *Manager) endLost(ctx context.Context, node string) error {
-	calls, err := m.Store.LiveCalls(ctx, node)
+	recordings, err := recording.NewLibrary(ctx, options.Store, options.Bucket, options.Log)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, call := range calls {
-		call.Status, call.EndReason, call.EndedAt = record.Ended, record.NodeLost, call.CreatedAt
-		if call.AnsweredAt.After(call.EndedAt) {
-			call.EndedAt = call.AnsweredAt
-		}
-		for _, e := range call.Timeline {
-			if e.At.After(call.EndedAt) {
-				call.EndedAt = e.At
-			}
-		}
-		var config *configs.AgentConfig
-		if v, err := m.catalog.FindVersion(ctx, call.Tenant, call.AgentID, call.AgentVersion); err == nil {
-			config = &v.Config
-		} else if !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		m.Store.Queue.Add(m.Jobs.End(call, config))
-		telemetry.Ended(&call)
+	m := &Manager{
+		Options: options, Recordings: recordings, catalog: options.Store.Catalog, phrases: agent.NewPhrases(), draining: make(chan struct{}), strangers: rate.Sometimes{Interval: time.Minute},
+		live: map[string]*Call{}, perTrunk: map[trunkKey]int{}, announced: announcements{}, windows: map[windowKey]*Call{},
+		transferring: map[*Call][]string{}, regrouped: make(chan struct{}, 1),
+		queue: dialQueue{woken: make(chan struct{}, 1)}, traces: traces{legs: map[string]map[int]*sip.Call{}},
 	}
-	return m.Store.Queue.Sync(ctx)
+	return m, m.Store.Cluster.Join(ctx, member{m})
 }
 
 // Accepting reports whether the node is in service, though it may be full.
@@ -155,21 +141,22 @@ func (m *Manager) VoiceCalls() int {
 func (m *Manager) full(trunk *configs.Trunk) error {
 	switch {
 	case m.MaxCalls > 0 && m.voice >= m.MaxCalls:
-		return because(telemetry.NodeLimit, fmt.Errorf("%w: the node is at its limit of %d calls", ErrUnavailable, m.MaxCalls))
-	case trunk != nil && trunk.MaxCalls > 0 && m.perTrunk[trunkKey{trunk.Tenant, trunk.ID}] >= trunk.MaxCalls:
-		return because(telemetry.TrunkLimit, fmt.Errorf("%w: the trunk is at its limit of %d calls", ErrUnavailable, trunk.MaxCalls))
+		return &LimitError{"node", m.MaxCalls, "calls", lineWait}
+	case trunk != nil && trunk.MaxCalls > 0 && m.perTrunk[trunkKey{trunk.Tenant, trunk.ID}]+m.Store.Cluster.Lines(nodeWideID(trunk)) >= trunk.MaxCalls:
+		return &LimitError{"trunk", trunk.MaxCalls, "calls", lineWait}
 	}
 	return m.outOfService()
 }
 
-// occupy takes room for a voice call, on a trunk unless that is nil.
-func (m *Manager) occupy(trunk *configs.Trunk) (release func(), err error) {
+// occupy takes room for a tenant's voice call, on a trunk unless that is nil.
+func (m *Manager) occupy(tenant string, trunk *configs.Trunk) (release func(), err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.full(trunk); err != nil {
+	if err := cmp.Or(m.tenantFull(tenant), m.full(trunk)); err != nil {
 		return nil, err
 	}
 	count := func(change int) {
+		m.perTrunk[trunkKey{tenant: tenant}] += change
 		if m.voice += change; trunk != nil {
 			m.perTrunk[trunkKey{trunk.Tenant, trunk.ID}] += change
 		}

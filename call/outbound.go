@@ -45,20 +45,16 @@ func (m *Manager) Place(ctx context.Context, tenant, idempotencyKey string, requ
 		if err != nil {
 			return err
 		}
+		if err := counted(m.roomInQueue(ctx, tenant)); err != nil {
+			return err
+		}
 		c.register()
 		c.enqueue = func(ctx context.Context, tx store.Tx) error {
 			place := store.QueuedCall{ID: c.id, Tenant: tenant, TrunkID: c.record.TrunkID, Due: c.record.CreatedAt, NotAfter: request.NotAfter}
 			if request.NotBefore.After(place.Due) {
 				place.Due = request.NotBefore
 			}
-			// The contact is saved now so that erasing the person finds the call.
-			if err := tx.SaveContact(ctx, c.contact, &c.record.CallSummary); err != nil {
-				return err
-			}
-			return tx.Enqueue(ctx, place, store.DialPlan{
-				AgentID: c.agentID, Pin: c.pin, Input: c.input, Identity: c.contact.Identity, ForwardTo: c.diversion.destination,
-				RingTimeout: time.Duration(cmp.Or(request.RingTimeout, defaultRingSeconds)) * time.Second,
-			})
+			return c.parking(place, time.Duration(cmp.Or(request.RingTimeout, defaultRingSeconds))*time.Second, nil)(ctx, tx)
 		}
 		if err := c.admitRequest(created); err != nil {
 			return err
@@ -111,11 +107,18 @@ func (c *Call) leaveInQueue(ctx context.Context) (err error) {
 
 // restore makes a claimed call live again.
 func (m *Manager) restore(stored record.Call, plan store.DialPlan) *Call {
-	c := m.newCall(stored.Tenant, record.Outbound, plan.Input)
+	c := m.newCall(stored.Tenant, stored.Direction, plan.Input)
 	c.id, c.log, c.record = stored.ID, m.Log.With("call", stored.ID), stored
-	c.agentID, c.pin, c.admitted = plan.AgentID, plan.Pin, true
+	c.agentID, c.pin, c.admitted, c.stranger = plan.AgentID, plan.Pin, true, plan.Stranger
 	c.diversion = forwarded(plan.ForwardTo)
-	c.number = store.Get[*configs.Number](m.catalog, c.tenant, stored.FromNumber)
+	switch c.direction {
+	case record.Browser:
+		c.browser = newBrowser()
+	case record.Inbound:
+		c.number = store.Get[*configs.Number](m.catalog, c.tenant, stored.ToNumber)
+	default:
+		c.number = store.Get[*configs.Number](m.catalog, c.tenant, stored.FromNumber)
+	}
 	c.contact, c.contactID = record.Contact{ID: stored.ContactID, Tenant: c.tenant, Identity: plan.Identity, SingleUse: plan.Identity == record.Identity{}}, stored.ContactID
 	c.scope.Userdata = stored.Userdata
 	c.scope.Give(stored.Variables)

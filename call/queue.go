@@ -9,6 +9,7 @@ import (
 
 	"offhook/configs"
 	"offhook/internal/record"
+	"offhook/internal/safely"
 	"offhook/store"
 )
 
@@ -43,7 +44,11 @@ func (q *dialQueue) lineFreed() {
 // dialQueued starts queued calls as their time, their trunk's rate and free lines allow.
 func (m *Manager) dialQueued(ctx context.Context) {
 	for failing := false; ctx.Err() == nil; {
-		wait, err := m.serveQueues(ctx)
+		wait := queuePoll
+		err := safely.Run(m.Log, func() (err error) {
+			wait, err = m.serveQueues(ctx)
+			return err
+		})
 		if err != nil && !failing && ctx.Err() == nil {
 			m.Log.Error("cannot read the queue of outbound calls; they wait until the database is back", "error", err)
 		}
@@ -93,8 +98,11 @@ func (m *Manager) start(ctx context.Context, q store.QueuedCall) (again time.Dur
 		return 0, nil
 	}
 	m.queue.due.Store(true)
+	if m.spare(phoneCall) != nil {
+		return queuePoll, nil //nolint:nilerr // the call waits for room
+	}
 	trunk := store.Get[*configs.Trunk](m.catalog, q.Tenant, q.TrunkID)
-	release, full := m.occupy(trunk)
+	release, full := m.occupy(q.Tenant, trunk)
 	if full != nil {
 		return queuePoll, nil //nolint:nilerr // the call waits for a line
 	}
@@ -126,6 +134,9 @@ func (m *Manager) claimQueued(ctx context.Context, tenant, id string, paced *con
 		return nil, plan, nil
 	case err != nil:
 		return nil, plan, err
+	}
+	if plan.Arrival != nil {
+		m.forget(plan.Arrival)
 	}
 	return m.restore(stored, plan), plan, nil
 }

@@ -28,6 +28,9 @@ func (m *Manager) once(ctx context.Context, tenant, key string, request any, cre
 			return id, err
 		}
 	}
+	if err := counted(counted(m.attempt(tenant, nil))); err != nil {
+		return "", err
+	}
 	err = create(func(c *Call) error {
 		id, repeat.CallID = c.id, c.id
 		call := c.snapshot()
@@ -86,12 +89,13 @@ func (c *Call) admitRequest(created func(*Call) error) (err error) {
 	if v, unpublished := c.published(); unpublished == nil {
 		c.bind(v)
 	}
+	if err == nil && c.direction != record.Outbound {
+		c.warm()
+	}
 	switch {
 	case err != nil:
 		c.enqueue = nil
-	case c.enqueue == nil:
-		c.warm()
-	case len(c.record.Timeline) > 0:
+	case c.enqueue != nil && len(c.record.Timeline) > 0:
 		// Whoever claims the call carries on from its stored timeline.
 		if err := c.m.Store.Queue.Sync(c.ctx); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"offhook/internal/record"
+	"offhook/internal/safely"
 	"offhook/sip"
 	"offhook/store"
 )
@@ -28,12 +29,15 @@ func (c *Call) trace(leg *sip.Call) {
 		t.legs[id] = map[int]*sip.Call{}
 	}
 	t.legs[id][number] = leg
-	queue, recorded := c.m.Store.Queue, c.done
+	queue, recorded, log := c.m.Store.Queue, c.done, c.log
 	t.saving.Go(func() {
 		<-recorded
 		<-leg.Settled()
-		messages := leg.Messages()
-		queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.SaveSIP(ctx, id, number, messages) })
+		_ = safely.Run(log, func() error {
+			messages := leg.Messages()
+			queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.SaveSIP(ctx, id, number, messages) }, messages)
+			return nil
+		})
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if delete(t.legs[id], number); len(t.legs[id]) == 0 {
@@ -53,8 +57,7 @@ func (m *Manager) AwaitTraces(ctx context.Context) {
 	<-ctx.Done()
 }
 
-// SIPMessages returns the SIP messages of all of a call's legs, oldest first. Those of a live call
-// are on its own node alone.
+// SIPMessages returns the SIP messages of all of a call's legs, oldest first.
 func (m *Manager) SIPMessages(ctx context.Context, tenant, id string) ([]record.SIPMessage, error) {
 	m.traces.mu.Lock()
 	unsaved := maps.Clone(m.traces.legs[id])
@@ -62,8 +65,13 @@ func (m *Manager) SIPMessages(ctx context.Context, tenant, id string) ([]record.
 	if err := m.Store.Queue.Sync(ctx); err != nil {
 		return nil, err
 	}
-	if _, err := m.Store.CallSummary(ctx, tenant, id); err != nil {
+	call, err := m.Store.CallSummary(ctx, tenant, id)
+	if err != nil {
 		return nil, err
+	}
+	if where := m.otherNode(call); where != nil {
+		result, err := m.pass(ctx, where, errand{Action: toShowSIP, Tenant: tenant, ID: id}, nil)
+		return append([]record.SIPMessage{}, result.SIP...), err
 	}
 	legs, err := m.Store.SIP(ctx, id)
 	if err != nil {
@@ -84,7 +92,7 @@ func (m *Manager) SIPMessages(ctx context.Context, tenant, id string) ([]record.
 func (m *Manager) SendKeys(ctx context.Context, tenant, id, keys string) error {
 	c, err := m.find(ctx, tenant, id)
 	if err != nil {
-		return err
+		return m.passOn(ctx, err, errand{Action: toSendKeys, Tenant: tenant, ID: id, Text: keys})
 	}
 	leg := c.answeredLeg.Load()
 	if leg == nil {

@@ -24,11 +24,14 @@ func (m *Manager) RunTrunks(agent *sip.Agent) (stop func()) {
 			changed := m.catalog.Changed()
 			var kept []sip.Trunk
 			for _, t := range m.catalog.Trunks(func(t *configs.Trunk) bool { return t.Register || t.OptionsPing }) {
-				kept = append(kept, sip.Trunk{ID: nodeWideID(t), Route: m.routeTo(t), Register: t.Register, Ping: t.OptionsPing})
+				// A registrar would ring every node that it knew, or remember only the last, so one node registers.
+				register := t.Register && m.Store.Cluster.Chosen(nodeWideID(t), m.Accepting())
+				kept = append(kept, sip.Trunk{ID: nodeWideID(t), Route: m.routeTo(t), Register: register, Ping: t.OptionsPing})
 			}
 			agent.Keep(kept)
 			select {
 			case <-changed:
+			case <-m.regrouped:
 			case <-ctx.Done():
 			}
 		}
@@ -41,10 +44,14 @@ func (m *Manager) RunTrunks(agent *sip.Agent) (stop func()) {
 
 func nodeWideID(t *configs.Trunk) string { return t.Tenant + "/" + t.ID }
 
-// TrunkState returns how a trunk's registration and pings stand on this node, or nil if it has neither.
+// TrunkState returns how a trunk's registration and this node's pings stand, or nil if it has neither.
 func (m *Manager) TrunkState(t *configs.Trunk) *record.TrunkState {
 	if agent := m.sip.Load(); agent != nil && (t.Register || t.OptionsPing) {
-		return new(agent.TrunkState(nodeWideID(t)))
+		state := agent.TrunkState(nodeWideID(t))
+		if t.Register && state.Registration == nil {
+			state.Registration = m.Store.Cluster.Registration(nodeWideID(t))
+		}
+		return &state
 	}
 	return nil
 }

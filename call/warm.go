@@ -68,6 +68,9 @@ func (m *Manager) Publish(ctx context.Context, tenant, id string) (*configs.Vers
 	if err != nil {
 		return nil, nil, err
 	}
+	if m.Store.Cluster.Shared() {
+		m.Store.Cluster.Tell(0, errand{Action: toWarm, Tenant: tenant, ID: id})
+	}
 	return v, slices.Concat(v.Config.Warnings(), m.Warm(ctx, v)), nil
 }
 
@@ -106,9 +109,13 @@ func (m *Manager) Warm(ctx context.Context, v *configs.Version) configs.Problems
 func (m *Manager) WarmAll(ctx context.Context) {
 	for _, tenant := range m.catalog.TenantIDs() {
 		for _, v := range m.catalog.Live(tenant) {
-			if problems := m.Warm(ctx, v); problems != nil && ctx.Err() == nil {
-				m.Log.Error("an agent may not be able to take calls", "tenant", tenant, "agent", v.AgentID, "error", problems)
-			}
+			m.warmOrLog(ctx, v)
 		}
+	}
+}
+
+func (m *Manager) warmOrLog(ctx context.Context, v *configs.Version) {
+	if problems := m.Warm(ctx, v); problems != nil && ctx.Err() == nil {
+		m.Log.Error("an agent may not be able to take calls", "tenant", v.Tenant, "agent", v.AgentID, "error", problems)
 	}
 }

@@ -82,10 +82,18 @@ type resourceRow struct {
 }
 
 func (c *Catalog) loadResources(ctx context.Context, into *snapshot) error {
+	resources, err := c.readResources(ctx, "")
+	for _, r := range resources {
+		into.add(r)
+	}
+	return err
+}
+
+func (c *Catalog) readResources(ctx context.Context, where string, args ...any) (resources []configs.Resource, err error) {
 	stored, err := rows(ctx, c.store.Reader, func(r *resourceRow) []any { return []any{&r.tenant, &r.kind, &r.body} },
-		`SELECT tenant_id, kind, body FROM resources`)
+		`SELECT tenant_id, kind, body FROM resources`+where, args...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, row := range stored {
 		r := configs.New(row.kind)
@@ -93,18 +101,18 @@ func (c *Catalog) loadResources(ctx context.Context, into *snapshot) error {
 			continue // written by a newer node during an upgrade
 		}
 		if err := json.Unmarshal([]byte(row.body), r); err != nil {
-			return fmt.Errorf("reading a stored %s: %w", row.kind.Singular(), err)
+			return nil, fmt.Errorf("reading a stored %s: %w", row.kind.Singular(), err)
 		}
 		r.Metadata().Tenant = row.tenant
 		for name, value := range r.Secrets() {
 			if *value, err = c.sealer.open(*value, secretPlace(r, name)); err != nil {
-				return err
+				return nil, err
 			}
 		}
 		r.Check() // for its defaults: what was once accepted stays in use
-		into.add(r)
+		resources = append(resources, r)
 	}
-	return nil
+	return resources, nil
 }
 
 func secretPlace(r configs.Resource, field string) string {
@@ -184,6 +192,10 @@ func (c *Catalog) Prepare(tenant, id string, r configs.Resource) (changed bool, 
 	if err := r.Check().Err(); err != nil || previous != nil && configs.Same(r, previous) {
 		return false, err
 	}
+	// A number stays editable by its holder, even if the operator would no longer give it.
+	if problems := c.Tenant(tenant).Permits(r); problems != nil && (previous == nil || r.Kind() != configs.Numbers) {
+		return false, problems
+	}
 	r.Metadata().UpdatedAt = record.Now()
 	return true, nil
 }
@@ -198,10 +210,16 @@ func (c *Catalog) Put(ctx context.Context, tenant, id string, r configs.Resource
 	if err := c.missing(tenant, r.Needs()).Err(); err != nil {
 		return err
 	}
+	if err := c.hasRoom(r); err != nil {
+		return err
+	}
 	if err := c.fits(ctx, r); err != nil {
 		return err
 	}
 	err := c.store.Write(ctx, func(ctx context.Context, tx Tx) error {
+		if err := tx.Audit(ctx, tenant, r.Kind().Singular()+".put", r.Metadata().ID); err != nil {
+			return err
+		}
 		return c.insertResource(ctx, tx, r, `DO UPDATE SET body = excluded.body`)
 	})
 	if err == nil {
@@ -230,6 +248,9 @@ func (c *Catalog) Delete(ctx context.Context, tenant string, kind configs.Kind, 
 		return fmt.Errorf("%w: %s needs it; change or delete that first", ErrConflict, user)
 	}
 	err := c.store.Write(ctx, func(ctx context.Context, tx Tx) error {
+		if err := tx.Audit(ctx, tenant, kind.Singular()+".delete", id); err != nil {
+			return err
+		}
 		if kind == configs.Agents {
 			if err := tx.run(ctx, `DELETE FROM agent_versions WHERE tenant_id = $1 AND agent_id = $2`, tenant, id); err != nil {
 				return err
@@ -240,14 +261,6 @@ func (c *Catalog) Delete(ctx context.Context, tenant string, kind configs.Kind, 
 	if err != nil {
 		return err
 	}
-	c.update(func() {
-		delete(c.resources[shelf{tenant, kind}], id)
-		switch kind {
-		case configs.Numbers:
-			delete(c.numbers, id)
-		case configs.Agents:
-			maps.DeleteFunc(c.versions, func(key versionKey, _ *configs.Version) bool { return key.tenant == tenant && key.agent == id })
-		}
-	})
+	c.update(func() { c.remove(tenant, kind, id) })
 	return nil
 }

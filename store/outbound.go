@@ -26,6 +26,34 @@ type DialPlan struct {
 	Identity    record.Identity   `json:"identity"`
 	RingTimeout time.Duration     `json:"ring_timeout"`
 	ForwardTo   string            `json:"forward_to,omitempty"`
+	Stranger    bool              `json:"stranger,omitempty"`
+	Arrival     *Arrival          `json:"arrival,omitempty"`
+}
+
+// An Arrival is how any node knows the INVITE of an announced call.
+type Arrival struct {
+	CallID    string    `json:"call_id"`
+	Tenant    string    `json:"tenant"`
+	Called    string    `json:"called"`
+	Caller    string    `json:"caller"`
+	Announced string    `json:"announced"` // the caller, as the request spelled it
+	Until     time.Time `json:"until"`
+}
+
+// Parked returns the place of a call that is never dialled, but waits until a time for its INVITE
+// or its browser to reach some node. It is on no trunk, and expires long before it is due.
+func Parked(tenant, id string, until time.Time) QueuedCall {
+	return QueuedCall{ID: id, Tenant: tenant, Due: until.Add(24 * time.Hour), NotAfter: until}
+}
+
+// Arrivals returns the announced calls that are parked, oldest first.
+func (r Reader) Arrivals(ctx context.Context) (arrivals []Arrival, err error) {
+	err = each(ctx, r, singleJSON[DialPlan], func(plan DialPlan) {
+		if plan.Arrival != nil {
+			arrivals = append(arrivals, *plan.Arrival)
+		}
+	}, `SELECT body FROM queued_calls WHERE trunk_id = '' ORDER BY call_id`)
+	return arrivals, err
 }
 
 const selectQueued = `SELECT call_id, tenant_id, trunk_id, due_at, not_after,

@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	_ "github.com/jackc/pgx/v5/stdlib" // the PostgreSQL driver
@@ -40,6 +41,7 @@ type Options struct {
 	Database  string // a PostgreSQL URL, or empty for SQLite
 	SecretKey string // empty for the one in DataDir
 	Log       *slog.Logger
+	Lease     time.Duration // how long another node may be silent before it is lost; 0 for the usual
 }
 
 // A Store is an open database.
@@ -47,6 +49,7 @@ type Store struct {
 	Reader
 	Catalog *Catalog
 	Queue   *Queue
+	Cluster *Cluster
 	// Node names this data directory's node, the same at every start.
 	Node string
 
@@ -81,7 +84,12 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Catalog, err = loadCatalog(ctx, s, sealer); err != nil {
+	s.Cluster = newCluster(s, options)
+	err = s.Cluster.open(ctx, func() (err error) {
+		s.Catalog, err = loadCatalog(ctx, s, sealer)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	s.Queue = startQueue(s.Write, probeWrite, options.Log)
@@ -105,7 +113,7 @@ func (s *Store) connect(ctx context.Context, options Options) (err error) {
 		return nil
 	}
 	// secure_delete overwrites what is erased. In WAL mode, NORMAL never corrupts the file.
-	file := url.URL{Scheme: "file", OmitHost: true, Path: filepath.Join(options.DataDir, "offhook.db"), RawQuery: "_pragma=busy_timeout(10000)"}
+	file := url.URL{Scheme: "file", OmitHost: true, Path: filepath.Join(options.DataDir, databaseFile), RawQuery: "_pragma=busy_timeout(10000)"}
 	if s.write, err = openSQLite(file.String() + "&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=secure_delete(ON)&_txlock=immediate"); err != nil {
 		return err
 	}
@@ -223,6 +231,9 @@ func (s *Store) Close(ctx context.Context) error {
 }
 
 func (s *Store) release() {
+	if s.Cluster != nil {
+		s.Cluster.close()
+	}
 	for _, db := range []*sql.DB{s.read, s.write} {
 		if db != nil {
 			db.Close()

@@ -14,10 +14,17 @@ import (
 )
 
 type commands struct {
-	Serve serveCommand `cmd:"" help:"Run a node."`
-	Demo  demoCommand  `cmd:"" help:"Run a node with a starter agent on local models."`
-	Apply applyCommand `cmd:"" help:"Create or update the resources in a YAML file, and publish its agents."`
-	Bench benchCommand `cmd:"" help:"Load a new node with calls against fake providers, and report how it does."`
+	Serve   serveCommand   `cmd:"" help:"Run a node."`
+	Demo    demoCommand    `cmd:"" help:"Run a node with a starter agent on local models."`
+	Apply   applyCommand   `cmd:"" help:"Create or update the resources in a YAML file, and publish its agents."`
+	Tenants tenantsCommand `cmd:"" help:"Create, list, change and delete tenants."`
+	Keys    keysCommand    `cmd:"" help:"Create, list and revoke API keys."`
+	Copy    copyCommand    `cmd:"" help:"Copy a stopped SQLite node's data to an empty PostgreSQL database."`
+	Doctor  doctorCommand  `cmd:"" help:"Check a node, running or stopped, and say how to mend what is wrong. It takes serve's settings."`
+	Bench   benchCommand   `cmd:"" help:"Load a new node with calls against fake providers, and report how it does."`
+
+	Backup  backupCommand  `cmd:"" help:"Save a SQLite node's data to a file, while it runs or not."`
+	Restore restoreCommand `cmd:"" help:"Fill an empty data directory from a backup."`
 
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -45,10 +46,16 @@ func (p *Phone) Dial(ctx context.Context, to string, headers ...string) error {
 		return err
 	}
 	target := cmp.Or(uriOf(response.Get("Contact")), to)
+	var routes []string
+	for _, route := range slices.Backward(response.Values("Record-Route")) { // RFC 3261 §12.1.2
+		routes = append(routes, "Route: "+route)
+	}
 	p.mu.Lock()
-	p.dialog.remote, p.dialog.target = response.Get("To"), target
+	p.dialog.remote, p.dialog.target, p.dialog.routes = response.Get("To"), target, routes
 	p.mu.Unlock()
-	if err := p.acknowledge(invite, invite.sibling("ACK", target, p.via(), response.Get("To"))); err != nil {
+	ack := invite.sibling("ACK", target, p.via(), response.Get("To"))
+	ack.Headers = append(ack.Headers, routes...)
+	if err := p.acknowledge(invite, ack); err != nil {
 		return err
 	}
 	far, err := p.agreed(response.Body)
@@ -88,7 +95,7 @@ func (p *Phone) compose(method, body string, headers []string) *Message {
 	return &Message{Start: method + " " + d.target + " SIP/2.0", Body: body, Headers: append([]string{
 		"Via: " + p.via(), "Max-Forwards: 70", "From: " + d.local, "To: " + d.remote, "Call-ID: " + d.callID,
 		fmt.Sprintf("CSeq: %d %s", d.sequence, method), p.contact(),
-	}, headers...)}
+	}, slices.Concat(d.routes, headers)...)}
 }
 
 func (p *Phone) via() string {

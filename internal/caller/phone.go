@@ -51,8 +51,9 @@ type Phone struct {
 
 type dialog struct {
 	callID        string
-	local, remote string // the From and To of our requests
-	target        string // their URI
+	local, remote string   // the From and To of our requests
+	target        string   // their URI
+	routes        []string // their Route headers
 	sequence      int
 }
 
