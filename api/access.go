@@ -4,7 +4,9 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
+	"offhook/call"
 	"offhook/configs"
 	"offhook/store"
 )
@@ -44,18 +46,25 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 				"It is OFFHOOK_API_KEY, or else in the file api-key of the node's data directory")
 			return
 		}
-		if refusal := outOfScope(key.Scope, r); refusal != "" {
+		if refusal := outOfScope(key, r); refusal != "" {
 			writeProblem(w, http.StatusForbidden, refusal)
+			return
+		}
+		// Anybody can read a publishable key, so it has a limit of its own and cannot use up the tenant's.
+		if limit := s.catalog.Tenant(key.Tenant).Limits.RequestsPerSecond; key.Scope != configs.PublishableScope && !s.requests.Allow(key.Tenant, limit) {
+			sendProblem(w, overLimit(&call.LimitError{Of: "tenant", Limit: limit, Unit: "requests a second", Wait: time.Second}))
 			return
 		}
 		serveAs(key, next, w, r)
 	})
 }
 
-// outOfScope says why a key of a scope may not make a request, if it may not.
-func outOfScope(scope configs.KeyScope, r *http.Request) string {
-	route := r.Method + " " + r.URL.Path
+// outOfScope says why a key may not make a request, if it may not.
+func outOfScope(key store.Key, r *http.Request) string {
+	route, scope := r.Method+" "+r.URL.Path, key.Scope
 	switch {
+	case strings.HasPrefix(r.URL.Path, tenantsPath) && (key.Tenant != configs.DefaultTenant || scope != configs.FullScope):
+		return "only a full key of the default tenant can manage tenants"
 	case scope == configs.FullScope, scope == configs.PublishableScope && route == createBrowserCall:
 		return ""
 	case scope != configs.ReadScope:
@@ -72,8 +81,8 @@ func serveAs(key store.Key, next http.Handler, w http.ResponseWriter, r *http.Re
 	w.Header().Set("Cache-Control", "no-store")
 	from := client{key: key, scheme: "http", host: r.Host, origin: r.Header.Get("Origin")}
 	// It shapes only this request's own answer, so it need not come from a trusted proxy.
-	if strings.HasPrefix(r.Header.Get("X-Forwarded-Proto"), "https") {
+	if r.TLS != nil || strings.HasPrefix(r.Header.Get("X-Forwarded-Proto"), "https") {
 		from.scheme = "https"
 	}
-	next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), clientKey{}, from)))
+	next.ServeHTTP(w, r.WithContext(context.WithValue(store.Acting(r.Context(), key), clientKey{}, from)))
 }

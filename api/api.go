@@ -15,6 +15,7 @@ import (
 	"offhook/api/web"
 	"offhook/call"
 	"offhook/configs"
+	"offhook/internal/ration"
 	"offhook/store"
 )
 
@@ -38,6 +39,7 @@ type server struct {
 	catalog   *store.Catalog
 	described map[string]*huma.Operation // by id
 	callRates sync.Map                   // a *rate.Limiter by the id of a publishable key
+	requests  ration.Table[string]       // by tenant
 }
 
 // Register adds the API's routes to mux.
@@ -57,12 +59,16 @@ func Register(mux *http.ServeMux, options Options) {
 	s.addAgents()
 	s.addHooks()
 	s.addCalls()
+	s.addRecordings()
 	s.addControl()
 	s.addContacts()
 	s.addChat()
 	s.addBrowser()
 	s.addKeys()
+	s.addTenants()
+	s.addRecordKeeping()
 	s.addNode()
+	s.addCheckup()
 
 	keyed := s.authenticate(withProblems(routes))
 	mux.Handle("/v1/", keyed)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -75,8 +74,7 @@ func (s *server) countCall(key store.Key) error {
 	if limiter.(*rate.Limiter).Allow() {
 		return nil
 	}
-	return huma.Error429TooManyRequests(fmt.Sprintf("this key is at its limit of %d calls a minute; try again in %.0f seconds",
-		key.CallsPerMinute, math.Ceil(every.Seconds())))
+	return &call.LimitError{Of: "key", Limit: key.CallsPerMinute, Unit: "calls a minute", Wait: every}
 }
 
 // forVisitor drops the causes that are the tenant's own business. The call's record has them.

@@ -60,7 +60,10 @@ func (s *server) addContacts() {
 					export.SIP[call.ID], err = s.Calls.SIPMessages(ctx, tenant, call.ID)
 				}
 			}
-			return export, err
+			if err != nil {
+				return export, err
+			}
+			return export, s.Store.Write(ctx, func(ctx context.Context, tx store.Tx) error { return tx.Audit(ctx, tenant, "contact.export", in.ID) })
 		})
 	handle(s, operation{id: "list-conversations", route: "GET /v1/contacts/{id}/conversations", summary: "List a contact's conversations"},
 		func(ctx context.Context, tenant string, in *struct {

@@ -59,28 +59,32 @@ type SignInCode struct {
 	Code string `json:"code" maxLength:"200"`
 }
 
-func (s *server) addKeys() {
-	create := func(ctx context.Context, key store.Key) (NewKey, error) {
-		key, secret, err := s.catalog.CreateKey(ctx, key)
-		return NewKey{key, secret}, err
+func (s *server) listKeys(_ context.Context, tenant string, in *store.Paging) (store.Page[store.Key], error) {
+	keys := slices.DeleteFunc(s.catalog.Keys(tenant), func(k store.Key) bool { return k.ID <= in.Cursor })
+	return store.PageOf(keys, in.Limit, func(k store.Key) string { return k.ID }), nil
+}
+
+func (s *server) createKey(ctx context.Context, key store.Key) (NewKey, error) {
+	key, secret, err := s.catalog.CreateKey(ctx, key)
+	return NewKey{key, secret}, err
+}
+
+func (s *server) revokeKey(ctx context.Context, tenant, id string) error {
+	err := s.catalog.DeleteKey(ctx, tenant, id)
+	if err == nil {
+		s.callRates.Delete(id)
 	}
-	handle(s, operation{id: "list-keys", route: "GET /v1/keys", summary: "List API keys"},
-		func(_ context.Context, tenant string, in *store.Paging) (store.Page[store.Key], error) {
-			keys := slices.DeleteFunc(s.catalog.Keys(tenant), func(k store.Key) bool { return k.ID <= in.Cursor })
-			return store.PageOf(keys, in.Limit, func(k store.Key) string { return k.ID }), nil
-		})
+	return err
+}
+
+func (s *server) addKeys() {
+	handle(s, operation{id: "list-keys", route: "GET /v1/keys", summary: "List API keys"}, s.listKeys)
 	handle(s, operation{id: "create-key", route: "POST /v1/keys", summary: "Create an API key", status: http.StatusCreated},
 		func(ctx context.Context, tenant string, in *struct{ Body configs.KeyTerms }) (NewKey, error) {
-			return create(ctx, store.Key{Tenant: tenant, KeyTerms: in.Body, Source: store.FromAPI})
+			return s.createKey(ctx, store.Key{Tenant: tenant, KeyTerms: in.Body, Source: store.FromAPI})
 		})
 	perform(s, operation{id: "delete-key", route: "DELETE /v1/keys/{id}", summary: "Revoke an API key"},
-		func(ctx context.Context, tenant string, in *ByID) error {
-			err := s.catalog.DeleteKey(ctx, tenant, in.ID)
-			if err == nil {
-				s.callRates.Delete(in.ID)
-			}
-			return err
-		})
+		func(ctx context.Context, tenant string, in *ByID) error { return s.revokeKey(ctx, tenant, in.ID) })
 	perform(s, operation{id: "sign-out", route: "DELETE /v1/keys/current", summary: "Revoke the key that signing in gave"},
 		func(ctx context.Context, tenant string, _ *struct{}) error {
 			key := clientOf(ctx).key
@@ -94,7 +98,7 @@ func (s *server) addKeys() {
 			if s.SignIn == nil || !s.SignIn.redeem(in.Body.Code) {
 				return NewKey{}, huma.Error401Unauthorized("this sign-in link has been used or has expired; sign in with an API key, or restart the node for a new link")
 			}
-			return create(ctx, store.Key{
+			return s.createKey(ctx, store.Key{
 				Tenant: configs.DefaultTenant, Source: store.FromSignIn, ExpiresAt: record.Now().Add(signInKeyLife),
 				KeyTerms: configs.KeyTerms{Name: "Console sign-in", Scope: configs.FullScope},
 			})

@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"net/http"
 	"net/url"
 	"reflect"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -106,6 +109,9 @@ func (s *server) problem(ctx context.Context, op operation, err error) huma.Stat
 		}
 		return huma.Error422UnprocessableEntity("", details...)
 	}
+	if limit, ok := errors.AsType[*call.LimitError](err); ok && limit.Of != "node" {
+		return overLimit(limit)
+	}
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return huma.Error404NotFound("there is nothing with this id; the list at the path above it shows what there is")
@@ -141,7 +147,30 @@ func writeProblem(w http.ResponseWriter, status int, detail string) {
 	sendProblem(w, huma.NewError(status, detail))
 }
 
+// A rationed problem is a 429, and how long its client should wait.
+type rationed struct {
+	*huma.ErrorModel
+	wait time.Duration
+}
+
+func overLimit(limit *call.LimitError) rationed {
+	const status = http.StatusTooManyRequests
+	return rationed{&huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: limit.Error()}, limit.Wait}
+}
+
+// retryHeader tells a client when to ask again, if the problem is one that passes.
+func retryHeader(problem huma.StatusError) http.Header {
+	if limited, ok := problem.(rationed); ok {
+		return http.Header{"Retry-After": {fmt.Sprintf("%.0f", math.Ceil(limited.wait.Seconds()))}}
+	}
+	if problem.GetStatus() != http.StatusServiceUnavailable {
+		return nil
+	}
+	return http.Header{"Retry-After": {"1"}}
+}
+
 func sendProblem(w http.ResponseWriter, problem huma.StatusError) {
+	maps.Copy(w.Header(), retryHeader(problem))
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(problem.GetStatus())
 	_ = jsonFormat.Marshal(w, problem) // the client has gone

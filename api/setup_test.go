@@ -29,6 +29,7 @@ type testAPI struct {
 	// providerURL is a loopback server that refuses every request.
 	providerURL string
 	signIn      *api.SignIn
+	db          *store.Store
 }
 
 func newAPI(t *testing.T, options store.Options) *testAPI {
@@ -56,7 +57,7 @@ func newAPI(t *testing.T, options store.Options) *testAPI {
 	t.Cleanup(func() { calls.Drain(t.Context()) })
 	mux, signIn := http.NewServeMux(), &api.SignIn{}
 	api.Register(mux, api.Options{Store: db, Calls: calls, Version: "test", SignIn: signIn, SIPHost: func(string) string { return "127.0.0.1:5060" }, Log: options.Log})
-	return &testAPI{t, mux, provider.URL + "/v1", signIn}
+	return &testAPI{t, mux, provider.URL + "/v1", signIn, db}
 }
 
 // send makes a request such as "GET /v1/agents" with an Authorization header.

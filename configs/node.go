@@ -35,6 +35,7 @@ type Node struct {
 	AllowPrivate []Range       `placeholder:"CIDR" help:"Private addresses that tenants other than the default one may reach."`
 	ModelsDir    string        `type:"path" placeholder:"DIR" help:"Where local models are kept. By default, the user's cache."`
 	LogLevel     string        `default:"info" enum:"debug,info,warn,error" help:"One of debug, info, warn and error."`
+	LogFormat    string        `default:"text" enum:"text,json" help:"Either text or json."`
 }
 
 // Validate refuses what the settings' types let through.

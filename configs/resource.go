@@ -22,10 +22,14 @@ const (
 	Secrets    Kind = "secrets"
 	Admissions Kind = "admission"
 	Signings   Kind = "signing"
+	Retentions Kind = "retention"
 )
 
 // Singular names one resource of the kind.
 func (k Kind) Singular() string { return strings.TrimSuffix(string(k), "s") }
+
+// Single reports whether a tenant has only one resource of the kind.
+func (k Kind) Single() bool { return k == Admissions || k == Signings || k == Retentions }
 
 // Only is the id of a resource of which a tenant has one.
 const Only = "default"

@@ -9,7 +9,7 @@ import (
 
 // New returns an empty resource of a kind, or nil for a kind that this release does not know.
 func New(kind Kind) Resource {
-	for _, r := range []Resource{&Provider{}, &Agent{}, &Trunk{}, &Number{}, &Webhook{}, &Secret{}, &Admission{}, &Signing{}} {
+	for _, r := range []Resource{&Provider{}, &Agent{}, &Trunk{}, &Number{}, &Webhook{}, &Secret{}, &Admission{}, &Signing{}, &Retention{}} {
 		if r.Kind() == kind {
 			return r
 		}

@@ -41,6 +41,8 @@ type Trunk struct {
 	SRTP     string   `json:"srtp,omitempty" enum:"off,optional,required" doc:"By default optional: accepted when it is offered, and not offered."`
 	MaxCalls int      `json:"max_calls,omitempty" minimum:"0" doc:"Calls at once on each node; 0 for no limit."`
 
+	AttemptsPerSecond int `json:"attempts_per_second,omitempty" minimum:"0" maximum:"1000000" doc:"Inbound calls a second on each node; 0 for no limit."`
+
 	State *record.TrunkState `json:"state,omitempty" readOnly:"true" doc:"Its registration and pings, on the node that answers."`
 
 	allowed []netip.Prefix

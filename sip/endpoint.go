@@ -16,6 +16,8 @@ import (
 	sipgo "github.com/emiago/sipgo/sip"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
+
+	"offhook/internal/safely"
 )
 
 // The timers of RFC 3261 §17.1.1.1.
@@ -39,6 +41,7 @@ func init() {
 
 // An endpoint carries messages and runs their transactions. It knows nothing of dialogs.
 type endpoint struct {
+	log          *slog.Logger
 	sockets      sockets
 	addr         netip.AddrPort
 	publicIP     netip.Addr
@@ -72,12 +75,14 @@ func flowOf(message sipgo.Message) flow {
 // newEndpoint shows each request to preview, in the order of arrival and on the socket's
 // goroutine. One that opens a transaction then goes to handle, on a goroutine of its own.
 func newEndpoint(sockets sockets, options Options, log *slog.Logger, preview func(*sipgo.Request), handle sipgo.TransactionRequestHandler) *endpoint {
+	own := log
 	log = slog.New(newLibraryLog(log))
 	clientTLS := &tls.Config{RootCAs: options.RootCAs, MinVersion: tls.VersionTLS12}
 	if options.TLS != nil { // for carriers that ask who is connecting
-		clientTLS.Certificates = options.TLS.Certificates
+		clientTLS.Certificates, clientTLS.GetClientCertificate = options.TLS.Certificates, options.TLS.GetClientCertificate
 	}
 	e := &endpoint{
+		log:       own,
 		sockets:   sockets,
 		addr:      netip.MustParseAddrPort(sockets.udp.LocalAddr().String()),
 		publicIP:  options.PublicIP.Unmap(),
@@ -91,12 +96,15 @@ func newEndpoint(sockets sockets, options Options, log *slog.Logger, preview fun
 	e.outreach = newOutreach(e.addr.Addr())
 	e.alive, e.stop = context.WithCancel(context.Background())
 	e.transport.OnMessage(func(message sipgo.Message) {
-		if request, ok := message.(*sipgo.Request); ok {
-			preview(request)
-			markReceived(request)
-		} else if from := message.From(); from != nil {
-			e.tracer.received(tagOf(from.Params), message)
-		}
+		_ = safely.Run(e.log, func() error { // every call shares this goroutine
+			if request, ok := message.(*sipgo.Request); ok {
+				preview(request)
+				markReceived(request)
+			} else if from := message.From(); from != nil {
+				e.tracer.received(tagOf(from.Params), message)
+			}
+			return nil
+		})
 	})
 	e.transactions = sipgo.NewTransactionLayer(e.transport, sipgo.WithTransactionLayerLogger(log),
 		sipgo.WithTransactionLayerUnhandledResponseHandler(func(*sipgo.Response) {}))

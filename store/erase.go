@@ -8,28 +8,46 @@ import (
 // EraseCall deletes a call with all that was made from it. A stranger's contact goes with it.
 func (s *Store) EraseCall(ctx context.Context, tenant, id string) error {
 	return s.erase(ctx, func(ctx context.Context, tx Tx) error {
-		call, err := tx.CallSummary(ctx, tenant, id)
-		if err != nil {
+		if err := tx.eraseCall(ctx, tenant, id); err != nil {
 			return err
 		}
-		if err := tx.eraseCalls(ctx, `tenant_id = $1 AND id = $2`, tenant, id); err != nil {
-			return err
-		}
-		return tx.run(ctx, `DELETE FROM contacts WHERE id = $1 AND their_number = '' AND contact_key = ''`, call.ContactID)
+		return tx.Audit(ctx, tenant, "call.erase", id)
 	})
 }
 
-// EraseContact deletes a contact and every call of theirs.
+// EraseContact deletes a contact and every call of theirs. The audit log does not say who it was,
+// because they would get the same id if they called again.
 func (s *Store) EraseContact(ctx context.Context, tenant, id string) error {
 	return s.erase(ctx, func(ctx context.Context, tx Tx) error {
-		if _, err := tx.Contact(ctx, tenant, id); err != nil {
+		if err := tx.eraseContact(ctx, tenant, id); err != nil {
 			return err
 		}
-		if err := tx.eraseCalls(ctx, `tenant_id = $1 AND contact_id = $2`, tenant, id); err != nil {
-			return err
-		}
-		return tx.run(ctx, `DELETE FROM contacts WHERE id = $1`, id)
+		return tx.Audit(ctx, tenant, "contact.erase", "")
 	})
+}
+
+func (tx Tx) eraseCall(ctx context.Context, tenant, id string) error {
+	call, err := tx.CallSummary(ctx, tenant, id)
+	if err != nil {
+		return err
+	}
+	if err := tx.eraseCalls(ctx, `tenant_id = $1 AND id = $2`, tenant, id); err != nil {
+		return err
+	}
+	return tx.run(ctx, `DELETE FROM contacts WHERE id = $1 AND their_number = '' AND contact_key = ''`, call.ContactID)
+}
+
+func (tx Tx) eraseContact(ctx context.Context, tenant, id string) error {
+	if _, err := tx.Contact(ctx, tenant, id); err != nil {
+		return err
+	}
+	if err := tx.eraseCalls(ctx, `tenant_id = $1 AND contact_id = $2`, tenant, id); err != nil {
+		return err
+	}
+	if err := tx.run(ctx, `UPDATE audit SET subject = '' WHERE tenant_id = $1 AND subject = $2`, tenant, id); err != nil {
+		return err
+	}
+	return tx.run(ctx, `DELETE FROM contacts WHERE id = $1`, id)
 }
 
 func (tx Tx) eraseCalls(ctx context.Context, where string, args ...any) error {

@@ -87,6 +87,9 @@ func (c *Catalog) SetNodeKey(ctx context.Context, secret string) error {
 func (c *Catalog) CreateKey(ctx context.Context, key Key) (_ Key, secret string, err error) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
+	if tenant := c.Tenant(key.Tenant); tenant.ID == "" || tenant.Deleting {
+		return Key{}, "", ErrNotFound
+	}
 	problems := key.Check()
 	if key.AgentID != "" && Get[*configs.Agent](c, key.Tenant, key.AgentID) == nil {
 		problems.Add("agent_id", "there is no agent %q", key.AgentID)
@@ -122,10 +125,19 @@ func (c *Catalog) replaceKeys(ctx context.Context, old []Key, fresh ...Key) erro
 			if err := tx.run(ctx, `DELETE FROM api_keys WHERE id = $1`, key.ID); err != nil {
 				return err
 			}
+			if key.expired() {
+				continue
+			}
+			if err := tx.Audit(ctx, key.Tenant, "key.revoke", key.ID); err != nil {
+				return err
+			}
 		}
 		for _, key := range fresh {
 			if err := tx.run(ctx, `INSERT INTO api_keys (id, tenant_id, hash, created_at, body) VALUES ($1, $2, $3, $4, $5)`,
 				key.ID, key.Tenant, key.Hash, millis{&key.CreatedAt}, asJSON{key}); err != nil {
+				return err
+			}
+			if err := tx.Audit(ctx, key.Tenant, "key.create", key.ID); err != nil {
 				return err
 			}
 		}

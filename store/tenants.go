@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"offhook/configs"
@@ -16,9 +17,11 @@ import (
 
 // A Tenant owns resources, calls and contacts that no other tenant sees.
 type Tenant struct {
-	ID        string    `json:"id"`
-	Salt      string    `json:"-"`
-	CreatedAt time.Time `json:"created_at"`
+	ID   string `json:"id,omitempty" readOnly:"true"`
+	Salt string `json:"-"`
+	configs.TenantSettings
+	CreatedAt time.Time `json:"created_at,omitzero" readOnly:"true"`
+	Deleting  bool      `json:"deleting,omitempty" readOnly:"true" doc:"Its records are being erased."`
 }
 
 // Hash returns what is kept of a secret that has enough entropy of its own.
@@ -38,10 +41,11 @@ func (c *Catalog) insertTenant(ctx context.Context, tx Tx, id string) error {
 }
 
 func (c *Catalog) loadTenants(ctx context.Context, into *snapshot) error {
-	tenants, err := rows(ctx, c.store.Reader, func(t *Tenant) []any { return []any{&t.ID, &t.Salt, millis{&t.CreatedAt}} },
-		`SELECT id, salt, created_at FROM tenants`)
+	tenants, err := rows(ctx, c.store.Reader, func(t *Tenant) []any { return []any{asJSON{t}, &t.ID, &t.Salt, millis{&t.CreatedAt}} },
+		`SELECT body, id, salt, created_at FROM tenants`)
 	into.tenants = map[string]Tenant{}
 	for _, tenant := range tenants {
+		tenant.Check(tenant.ID) // for its defaults
 		into.tenants[tenant.ID] = tenant
 	}
 	return err
@@ -54,6 +58,13 @@ func (c *Catalog) Tenant(id string) Tenant {
 	return c.tenants[id]
 }
 
+// Tenants returns every tenant, in order of id.
+func (c *Catalog) Tenants() []Tenant {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(c.tenants), func(a, b Tenant) int { return strings.Compare(a.ID, b.ID) })
+}
+
 // TenantIDs returns the id of every tenant, in order.
 func (c *Catalog) TenantIDs() []string {
 	c.mu.RLock()
@@ -63,5 +74,8 @@ func (c *Catalog) TenantIDs() []string {
 
 // SigningSecrets returns the secrets that sign a tenant's requests now.
 func (c *Catalog) SigningSecrets(tenant string) []string {
-	return Get[*configs.Signing](c, tenant, configs.Only).InUse()
+	if signing := Get[*configs.Signing](c, tenant, configs.Only); signing != nil {
+		return signing.InUse()
+	}
+	return nil // the tenant has just been deleted
 }

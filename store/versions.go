@@ -130,6 +130,9 @@ func (c *Catalog) Publish(ctx context.Context, tenant, id string, usable func(*c
 		if err != nil {
 			return err
 		}
+		if err := tx.Audit(ctx, tenant, "agent.publish", id); err != nil {
+			return err
+		}
 		return tx.run(ctx, `INSERT INTO agent_versions (tenant_id, agent_id, version, body) VALUES ($1, $2, $3, $4)`, tenant, id, v.Version, asJSON{v})
 	})
 	if err != nil {

@@ -103,6 +103,9 @@ func (l *Library) Delete(ctx context.Context, tenant, callID string) error {
 		if _, err := tx.Recording(ctx, tenant, callID); err != nil {
 			return err
 		}
+		if err := tx.Audit(ctx, tenant, "recording.erase", callID); err != nil {
+			return err
+		}
 		return tx.DeleteRecordings(ctx, tenant, callID)
 	})
 	if err == nil {

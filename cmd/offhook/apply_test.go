@@ -128,3 +128,12 @@ func TestExamplesApply(t *testing.T) {
 		})
 	}
 }
+
+func TestApplyRetention(t *testing.T) {
+	run := startApplying(t)
+	for _, want := range []string{"updated retention\n", "1 unchanged\n"} {
+		if out, err := run("retention: {call_days: 30}\n", apply.Options{}); err != nil || out != want {
+			t.Errorf("got %q, %v; want %q", out, err, want)
+		}
+	}
+}

@@ -24,7 +24,7 @@ func isICE(r io.Reader) bool {
 	return err == nil && first[0] < 8
 }
 
-// startWebRTC opens the UDP port for browsers, and shares the HTTP port with ICE over TCP.
+// startWebRTC opens the UDP port for browsers, and shares the HTTP port with ICE over TCP and HTTPS.
 func (n *node) startWebRTC(context.Context) error {
 	address := n.listener.Addr().(*net.TCPAddr).AddrPort()
 	if n.settings.WebRTC != "" {
@@ -39,6 +39,9 @@ func (n *node) startWebRTC(context.Context) error {
 	shared := cmux.New(n.listener)
 	shared.SetReadTimeout(firstByteTimeout)
 	ice := borrowed{shared.Match(isICE), shared}
+	if n.tls != nil {
+		n.secure = forHTTPS(shared.Match(isTLS), n.tls)
+	}
 	n.listener = shared.Match(cmux.Any())
 	var err error
 	if n.calls.WebRTC, err = n.media.ListenWebRTC(media.WebRTCOptions{Addr: address, TCP: ice, PublicIP: n.settings.PublicIP}); err != nil {

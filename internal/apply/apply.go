@@ -113,7 +113,7 @@ func plan(ctx context.Context, api *client.Client, items []item, onlyMissing boo
 func list(ctx context.Context, api *client.Client, it item) (map[string]gjson.Result, error) {
 	stored := map[string]gjson.Result{}
 	var body json.RawMessage
-	if it.kind == configs.Admissions {
+	if it.kind.Single() {
 		err := api.Do(ctx, http.MethodGet, it.path(), nil, &body)
 		if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusNotFound {
 			return stored, nil

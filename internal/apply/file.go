@@ -15,7 +15,7 @@ import (
 )
 
 // order is that in which kinds are written, so that each finds what it refers to.
-var order = []configs.Kind{configs.Secrets, configs.Providers, configs.Agents, configs.Trunks, configs.Numbers, configs.Webhooks, configs.Admissions}
+var order = []configs.Kind{configs.Secrets, configs.Providers, configs.Agents, configs.Trunks, configs.Numbers, configs.Webhooks, configs.Admissions, configs.Retentions}
 
 // An item is one resource of a file.
 type item struct {
@@ -29,12 +29,18 @@ func (it item) String() string {
 	if it.kind == configs.Admissions {
 		return "admission hook"
 	}
+	if it.kind.Single() {
+		return string(it.kind)
+	}
 	return it.kind.Singular() + " " + it.id
 }
 
 func (it item) path() string {
 	if it.kind == configs.Admissions {
 		return "/v1/sip/admission-url"
+	}
+	if it.kind.Single() {
+		return "/v1/" + string(it.kind)
 	}
 	return "/v1/" + string(it.kind) + "/" + url.PathEscape(it.id)
 }
@@ -70,7 +76,7 @@ func readItems(file yamlfile.Value) (items []item, err error) {
 			continue // a place for anchors
 		case !slices.Contains(order, kind):
 			return nil, section.Key.Errorf("%q is not a section; the sections are %s", section.Name, order)
-		case kind != configs.Admissions:
+		case !kind.Single():
 			if resources, err = section.Fields(); err != nil {
 				return nil, err
 			}

@@ -4,6 +4,7 @@ package record
 import (
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -149,6 +150,11 @@ const (
 func NewID(prefix string) string {
 	id := uuid.Must(uuid.NewV7())
 	return prefix + "_" + hex.EncodeToString(id[:])
+}
+
+// FirstID returns a text that sorts after the ids made before a time, and before the others.
+func FirstID(prefix string, at time.Time) string {
+	return fmt.Sprintf("%s_%012x", prefix, at.UnixMilli())
 }
 
 // Now returns the time as records keep it.
