@@ -43,7 +43,7 @@ func (s Service) Unreachable(err error) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err // a URL may hold credentials
 	}
-	return fmt.Errorf("%s cannot be reached (%s); check the provider's base_url and the network", s.Name, s.Quote(err.Error()))
+	return fmt.Errorf("%s cannot be reached (%s); check the provider's base_url and the network", s.Name, s.line(err.Error()))
 }
 
 // Failed is the error for a fault on the provider's side. What it did must be quoted already.
@@ -66,8 +66,17 @@ func (s Service) Unreadable(err error) error {
 	return s.Failed("sent a result that cannot be read (" + s.Quote(err.Error()) + ")")
 }
 
-// Quote makes a provider's words fit for an error: one short line, without the key.
+// Quote makes a provider's words fit for an error. They may repeat the request, so they go between
+// the marks by which the log leaves them out.
 func (s Service) Quote(said string) string {
+	if said = s.line(said); said == "" {
+		return ""
+	}
+	return "“" + strings.NewReplacer("“", `"`, "”", `"`).Replace(said) + "”"
+}
+
+// line makes a text one short line, without the key.
+func (s Service) line(said string) string {
 	if s.Key != "" {
 		said = strings.ReplaceAll(said, s.Key, "[key]")
 	}

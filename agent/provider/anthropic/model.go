@@ -4,7 +4,6 @@ package anthropic
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"strings"
 
 	"offhook/agent/provider"
@@ -35,7 +34,7 @@ type Model struct {
 // NewModel returns the model that the settings name.
 func NewModel(settings provider.Settings) *Model {
 	settings.BaseURL = strings.TrimSuffix(settings.BaseURL, "/v1")
-	header := http.Header{"X-Api-Key": {settings.APIKey}, "Anthropic-Version": {"2023-06-01"}}
+	header := authorization(settings)
 	m := &Model{client: httpapi.New("model", settings, defaultBaseURL, header), model: cmp.Or(settings.Model, defaultModel), cached: newPrefixes()}
 	m.efforts.Settings = efforts
 	m.client.Explain = func(failure httpapi.Failure) error {

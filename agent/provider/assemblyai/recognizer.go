@@ -56,7 +56,7 @@ func (r *Recognizer) Listen(ctx context.Context, format audio.Format, language s
 				"sample_rate":      {strconv.Itoa(format.Rate)},
 				"min_turn_silence": {"200"},
 			}),
-			Header:   http.Header{"Authorization": {r.settings.APIKey}, "Assemblyai-Version": {"2025-05-12"}},
+			Header:   authorization(r.settings),
 			Client:   r.settings.Client,
 			Farewell: `{"type":"Terminate"}`,
 			Closed:   r.refusal,

@@ -31,7 +31,7 @@ func NewVoice(settings provider.Settings) *provider.SocketVoice {
 			return provider.Endpoint{
 				Service: provider.Service{Name: "Cartesia's voice", Key: settings.APIKey},
 				URL:     settings.URL(defaultBaseURL, "/tts/websocket", nil),
-				Header:  http.Header{"Authorization": {"Bearer " + settings.APIKey}, "Cartesia-Version": {version}},
+				Header:  authorization(settings),
 				Client:  settings.Client,
 			}
 		},

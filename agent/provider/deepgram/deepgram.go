@@ -2,7 +2,6 @@
 package deepgram
 
 import (
-	"net/http"
 	"net/url"
 	"strconv"
 
@@ -27,7 +26,7 @@ func endpoint(name, path string, settings provider.Settings, format audio.Format
 	return provider.Endpoint{
 		Service:     provider.Service{Name: name, Key: settings.APIKey},
 		URL:         settings.URL(defaultBaseURL, path, query),
-		Header:      http.Header{"Authorization": {"Token " + settings.APIKey}},
+		Header:      authorization(settings),
 		Client:      settings.Client,
 		ErrorHeader: "dg-error",
 	}

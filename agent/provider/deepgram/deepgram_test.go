@@ -48,8 +48,8 @@ func TestFluxSignalsItsTurnAndDipsDoNotEndIt(t *testing.T) {
 func TestRecognizersGiveDeepgramsReason(t *testing.T) {
 	for _, recognizer := range []func(provider.Settings) provider.Recognizer{listenV1, flux} {
 		for want, fault := range map[string]func(*providertest.Peer){
-			"code 1011 NET-0001": func(p *providertest.Peer) { p.Close(1011, "NET-0001") },
-			"(overloaded)":       func(p *providertest.Peer) { p.Send(`{"type":"Error","description":"overloaded"}`) },
+			"code 1011 “NET-0001": func(p *providertest.Peer) { p.Close(1011, "NET-0001") },
+			"(“overloaded”)":      func(p *providertest.Peer) { p.Send(`{"type":"Error","description":"overloaded"}`) },
 		} {
 			providertest.WithServer(t, fake, func(t *testing.T, s *providertest.Server) {
 				talker := providertest.Talk(t.Context(), t, recognizer(s.Settings), audio.PCMU)

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -44,7 +43,7 @@ func NewVoice(settings provider.Settings) *provider.SocketVoice {
 			return provider.Endpoint{
 				Service:   provider.Service{Name: "ElevenLabs' voice", Key: settings.APIKey},
 				URL:       settings.URL(defaultBaseURL, "/v1/text-to-speech/"+url.PathEscape(settings.Voice)+"/multi-stream-input", query),
-				Header:    http.Header{"Xi-Api-Key": {settings.APIKey}},
+				Header:    authorization(settings),
 				Client:    settings.Client,
 				KeepAlive: `{"text":""}`,
 				Farewell:  `{"close_socket":true}`,

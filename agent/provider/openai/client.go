@@ -2,8 +2,6 @@
 package openai
 
 import (
-	"net/http"
-
 	"offhook/agent/provider"
 	"offhook/agent/provider/httpapi"
 )
@@ -11,9 +9,5 @@ import (
 const defaultBaseURL = "https://api.openai.com/v1"
 
 func newClient(role string, settings provider.Settings) *httpapi.Client {
-	header := http.Header{}
-	if settings.APIKey != "" {
-		header.Set("Authorization", "Bearer "+settings.APIKey)
-	}
-	return httpapi.New(role, settings, defaultBaseURL, header)
+	return httpapi.New(role, settings, defaultBaseURL, authorization(settings))
 }

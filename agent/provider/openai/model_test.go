@@ -125,15 +125,15 @@ func TestFailures(t *testing.T) {
 		handler http.HandlerFunc
 		kind    error
 	}{
-		"404 Not Found: no such page": {status(404, "no such page"), provider.ErrRefused},
-		"400 Bad Request: bad field":  {status(400, `[{"error":{"message":"bad field"}}]`), provider.ErrRefused},
-		"said: Too much":              {status(400, `{"error":{"message":"Too much.","code":"context_length_exceeded"}}`), provider.ErrTooLong},
-		"available context size":      {stream(`{"error":{"code":400,"message":"exceeds the available context size"}}`), provider.ErrTooLong},
-		"raise its quota":             {status(429, `{"error":"slow down"}`), nil},
-		"503 Service Unavailable":     {status(503, ""), nil},
-		"wrote a tool call":           {status(400, `{"error":{"message":"Failed to call a function.","code":"tool_use_failed","failed_generation":"context length"}}`), nil},
-		"cannot be read":              {stream("<html>"), nil},
-		"cannot be reached":           {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, nil},
+		"404 Not Found: “no such page”": {status(404, "no such page"), provider.ErrRefused},
+		"400 Bad Request: “bad field”":  {status(400, `[{"error":{"message":"bad field"}}]`), provider.ErrRefused},
+		"said: “Too much":               {status(400, `{"error":{"message":"Too much.","code":"context_length_exceeded"}}`), provider.ErrTooLong},
+		"available context size":        {stream(`{"error":{"code":400,"message":"exceeds the available context size"}}`), provider.ErrTooLong},
+		"raise its quota":               {status(429, `{"error":"slow down"}`), nil},
+		"503 Service Unavailable":       {status(503, ""), nil},
+		"wrote a tool call":             {status(400, `{"error":{"message":"Failed to call a function.","code":"tool_use_failed","failed_generation":"context length"}}`), nil},
+		"cannot be read":                {stream("<html>"), nil},
+		"cannot be reached":             {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, nil},
 	} {
 		t.Run(want, func(t *testing.T) {
 			requests := make(chan struct{}, 10)

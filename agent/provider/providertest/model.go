@@ -205,7 +205,7 @@ func modelBreaks(t *testing.T, server ModelServer) {
 	}{
 		"is cut":     {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "broke off"},
 		"ends early": {func(http.ResponseWriter, *http.Request) {}, "broke off"},
-		"fails":      {func(w http.ResponseWriter, _ *http.Request) { sendModelEvent(w, server.ErrorEvent("over capacity")) }, "(over capacity)"},
+		"fails":      {func(w http.ResponseWriter, _ *http.Request) { sendModelEvent(w, server.ErrorEvent("over capacity")) }, "(“over capacity”)"},
 	} {
 		t.Run("reports a stream that "+name, func(t *testing.T) {
 			model, fake := server.start(t, modelKey, modelScript{ModelReply: modelWords, midway: test.midway})
