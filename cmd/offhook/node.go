@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -24,6 +25,7 @@ import (
 	"offhook/api"
 	"offhook/call"
 	"offhook/call/jobs"
+	"offhook/call/recording"
 	"offhook/configs"
 	"offhook/internal/egress"
 	"offhook/internal/telemetry"
@@ -33,7 +35,7 @@ import (
 )
 
 const (
-	keyFile = "api-key"
+	keyFile = store.APIKeyFile
 	// How long a stopping node waits for requests and jobs, and then for the database.
 	finishTimeout = 5 * time.Second
 	flushTimeout  = 30 * time.Second
@@ -45,6 +47,8 @@ type node struct {
 	log      *slog.Logger
 	key      string
 	listener net.Listener
+	secure   net.Listener // of HTTPS; nil, as is tls, without a certificate
+	tls      *tls.Config
 	mux      *http.ServeMux
 	store    *store.Store
 	calls    *call.Manager
@@ -62,13 +66,16 @@ func runNode(ctx context.Context, settings configs.Node, ready func(*node) error
 	if err := level.UnmarshalText([]byte(settings.LogLevel)); err != nil {
 		return err
 	}
-	n := &node{settings: settings, log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})), mux: http.NewServeMux()}
+	out, flush := logOutput()
+	defer flush()
+	n := &node{settings: settings, log: telemetry.NewLog(out, settings.LogFormat, level), mux: http.NewServeMux()}
+	slog.SetDefault(n.log) // for the few goroutines that have no log of their own to report a panic to
 	defer func() {
 		for _, stop := range slices.Backward(n.stops) {
 			stop()
 		}
 	}()
-	for _, start := range []func(context.Context) error{n.listen, n.openStore, n.startCalls, n.startSIP, n.startWebRTC, n.serveHTTP} {
+	for _, start := range []func(context.Context) error{n.listen, n.openStore, n.startCalls, n.startTraces, n.keepRecordings, n.startSIP, n.startWebRTC, n.serveHTTP} {
 		if err := start(ctx); err != nil {
 			return err
 		}
@@ -96,6 +103,9 @@ func within(limit time.Duration, stop func(context.Context)) func() {
 }
 
 func (n *node) listen(ctx context.Context) (err error) {
+	if n.tls, err = serverTLS(n.settings); err != nil {
+		return err
+	}
 	if n.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", string(n.settings.HTTP)); err != nil {
 		return fmt.Errorf("cannot serve HTTP; stop what is using the port, or choose another with --http: %w", err)
 	}
@@ -133,17 +143,24 @@ func (n *node) startCalls(ctx context.Context) error {
 	n.stops = append(n.stops, engine.Close)
 	models := registry.New(registry.Options{
 		Client: clients.For, Local: engine, Log: n.log,
-		Provider: func(tenant, id string) *configs.Provider {
-			return store.Get[*configs.Provider](n.store.Catalog, tenant, id)
-		},
+		Provider: n.store.Catalog.Provider,
 	})
+	bucket, err := recording.NewBucket(n.settings.Bucket)
+	if err != nil {
+		return err
+	}
 	runner, err := jobs.Start(ctx, n.store, models, clients, n.log)
 	if err != nil {
 		return err
 	}
 	n.stops = append(n.stops, within(finishTimeout, runner.Stop))
-	n.calls, err = call.NewManager(ctx, call.Options{Store: n.store, Registry: models, Jobs: runner, Clients: clients, MaxCalls: n.settings.MaxCalls, Log: n.log})
+	n.calls, err = call.NewManager(ctx, call.Options{Store: n.store, Registry: models, Jobs: runner, Clients: clients, Bucket: bucket, MaxCalls: n.settings.MaxCalls, AttemptsPerSecond: int(n.settings.MaxAttempts), Log: n.log})
 	return err
+}
+
+func (n *node) keepRecordings(context.Context) error {
+	n.stops = append(n.stops, n.calls.Recordings.Run())
+	return nil
 }
 
 func (n *node) startSIP(context.Context) error {
@@ -159,17 +176,14 @@ func (n *node) startSIP(context.Context) error {
 	}
 	n.media, n.stops = engine, append(n.stops, engine.Close)
 	n.watchCapacity()
-	options := sip.Options{Addr: string(s.SIP), TLSAddr: string(s.SIPTLS), PublicIP: s.PublicIP, Media: engine, Handler: n.calls, Log: n.log}
-	if options.TLS, err = serverTLS(s); err != nil {
-		return err
-	}
+	options := sip.Options{Addr: string(s.SIP), TLSAddr: string(s.SIPTLS), TLS: n.tls, PublicIP: s.PublicIP, Media: engine, Handler: n.calls, Log: n.log}
 	if options.RootCAs, err = authorities(s); err != nil {
 		return err
 	}
 	if n.sip, err = sip.Listen(options); err != nil {
 		return err
 	}
-	n.stops = append(n.stops, within(finishTimeout, n.calls.AwaitTraces), n.sip.Close, n.calls.RunTrunks(n.sip))
+	n.stops = append(n.stops, within(finishTimeout, n.calls.AwaitTraces), n.sip.Close, n.calls.RunTrunks(n.sip), n.calls.RunRetention())
 	return nil
 }
 
@@ -179,11 +193,18 @@ func (n *node) serveHTTP(context.Context) error {
 		PublicURL: n.settings.PublicURL, ICE: n.settings.ICE, SignIn: &n.signIn, Metrics: n.metrics(),
 	})
 	server := &http.Server{Handler: n.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
-	go func() {
-		if err := server.Serve(n.listener); !errors.Is(err, http.ErrServerClosed) {
+	serve := func(listener net.Listener) {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			n.log.Error("the API has stopped", "error", err)
 		}
-	}()
+	}
+	if n.secure != nil {
+		if !n.settings.PlainHTTP {
+			server.Handler = requireHTTPS(server.Handler)
+		}
+		go serve(n.secure)
+	}
+	go serve(n.listener)
 	n.stops = append(n.stops, within(finishTimeout, func(ctx context.Context) {
 		if server.Shutdown(ctx) != nil {
 			server.Close()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"net/http"
 
 	"offhook/internal/telemetry"
@@ -14,4 +15,13 @@ func (n *node) metrics() http.Handler {
 			QueuedWrites: n.store.Queue.Len(), PortsInUse: inUse, PortsAll: all, Trunks: n.calls.TrunkStates(),
 		}
 	})
+}
+
+// startTraces comes after the calls are made ready and before any can arrive.
+func (n *node) startTraces(ctx context.Context) (err error) {
+	if n.calls.Tracer, err = telemetry.NewTracer(ctx, n.store.Node, version(), n.log); err != nil {
+		return err
+	}
+	n.stops = append(n.stops, within(finishTimeout, n.calls.Tracer.Stop))
+	return nil
 }
