@@ -2,17 +2,12 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
+	"reflect"
 	"sync"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // A Change is work done in a transaction. One that is queued may run more than once, and must
@@ -24,46 +19,62 @@ const (
 	commitTimeout = 30 * time.Second
 	retryEvery    = 500 * time.Millisecond
 	maxBatch      = 500
+	maxStrikes    = 4 // retries of a change that fails on a healthy database
 
 	// Past backlogged the node takes no new calls, which leaves the rest of the room to live ones.
-	backlogged = 100_000
-	maxQueued  = 1_000_000
+	backlogged      = 100_000
+	maxQueued       = 1_000_000
+	backloggedBytes = 256 << 20
+	maxQueuedBytes  = 512 << 20
 )
+
+type queued struct {
+	change Change
+	bytes  int
+}
 
 // A Queue writes changes in order and in batches, and keeps them through an outage.
 type Queue struct {
 	write func(context.Context, Change) error
+	probe Change // succeeds on a healthy database
 	log   *slog.Logger
 	wake  chan struct{} // there is work
 	hurry chan struct{} // somebody is waiting for it
 	stop  context.CancelFunc
 	done  chan struct{}
 
+	// These belong to run.
+	failing   bool
+	condemned string // the error of the last change that was given up; others with it get no retries
+
 	mu       sync.Mutex
-	waiting  []Change
+	waiting  []queued
+	bytes    int           // that waiting holds
 	removed  int           // how many have left waiting, ever
 	progress chan struct{} // closed and replaced when removed grows
 	dropped  int
 }
 
-func startQueue(write func(context.Context, Change) error, log *slog.Logger) *Queue {
+func startQueue(write func(context.Context, Change) error, probe Change, log *slog.Logger) *Queue {
 	ctx, stop := context.WithCancel(context.Background())
-	q := &Queue{write: write, log: log, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), stop: stop, done: make(chan struct{}), progress: make(chan struct{})}
+	q := &Queue{write: write, probe: probe, log: log, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), stop: stop, done: make(chan struct{}), progress: make(chan struct{})}
 	go q.run(ctx)
 	return q
 }
 
-// Add queues a change and returns at once.
-func (q *Queue) Add(change Change) {
+// Add queues a change and returns at once. holds are the records that it keeps in memory, which
+// count towards the queue's bound in bytes.
+func (q *Queue) Add(change Change, holds ...any) {
+	bytes := weigh(reflect.ValueOf(holds))
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.waiting) >= maxQueued {
+	if len(q.waiting) >= maxQueued || q.bytes+bytes > maxQueuedBytes {
 		if q.dropped++; q.dropped%10_000 == 1 {
 			q.log.Error("records are being lost: the database has been away too long for the write queue", "lost", q.dropped)
 		}
 		return
 	}
-	q.waiting = append(q.waiting, change)
+	q.waiting, q.bytes = append(q.waiting, queued{change, bytes}), q.bytes+bytes
 	signal(q.wake)
 }
 
@@ -82,7 +93,11 @@ func (q *Queue) Len() int {
 }
 
 // Backlogged reports that the database is too far behind for new calls to be taken.
-func (q *Queue) Backlogged() bool { return q.Len() > backlogged }
+func (q *Queue) Backlogged() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.waiting) > backlogged || q.bytes > backloggedBytes
+}
 
 // Sync waits until all that has been queued so far is written.
 func (q *Queue) Sync(ctx context.Context) error {
@@ -130,25 +145,39 @@ func (q *Queue) run(ctx context.Context) {
 }
 
 // commit writes the batch at the head of the queue, however long that takes, and removes it.
-func (q *Queue) commit(ctx context.Context, batch []Change) {
-	for failing := false; len(batch) > 0 && ctx.Err() == nil; failing = true {
-		err := q.attempt(ctx, batch)
+func (q *Queue) commit(ctx context.Context, batch []queued) {
+	changes := make([]Change, len(batch))
+	for i, c := range batch {
+		changes[i] = c.change
+	}
+	for strikes := 0; len(batch) > 0 && ctx.Err() == nil; {
+		err := q.attempt(ctx, Together(changes...))
+		// An error of no known kind is held against a change only while the database takes other writes.
+		suspect := err != nil && (unwritable(err) || !outage(err) && q.attempt(ctx, q.probe) == nil)
 		switch {
-		case err == nil && failing:
-			q.log.Info("the database is back, and records are catching up")
 		case err == nil:
-		case unwritable(err) && len(batch) > 1:
+			if q.failing {
+				q.log.Info("the database is back, and records are catching up")
+			}
+			q.failing = false
+		case ctx.Err() != nil:
+			return
+		case len(batch) > 1 && (suspect || errors.Is(err, context.DeadlineExceeded)): // a slow database may manage half
 			q.commit(ctx, batch[:len(batch)/2])
 			q.commit(ctx, batch[len(batch)/2:])
 			return
-		case unwritable(err):
+		case suspect && (unwritable(err) || strikes == maxStrikes || err.Error() == q.condemned):
+			q.condemned = err.Error()
 			q.log.Error("the database refused a record, which is lost", "error", err)
-		case ctx.Err() != nil:
-			return
+		case suspect:
+			strikes++
+			time.Sleep(retryEvery)
+			continue
 		default:
-			if !failing {
+			if !q.failing {
 				q.log.Error("cannot write to the database; calls go on, and their records wait in memory", "error", err)
 			}
+			q.failing, strikes = true, 0
 			time.Sleep(retryEvery)
 			continue
 		}
@@ -157,9 +186,7 @@ func (q *Queue) commit(ctx context.Context, batch []Change) {
 	}
 }
 
-var errPanic = errors.New("panic")
-
-func (q *Queue) attempt(ctx context.Context, batch []Change) (err error) {
+func (q *Queue) attempt(ctx context.Context, change Change) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%w: %v", errPanic, cause)
@@ -167,29 +194,25 @@ func (q *Queue) attempt(ctx context.Context, batch []Change) (err error) {
 	}()
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	return q.write(ctx, Together(batch...))
+	if err = q.write(ctx, change); err != nil && ctx.Err() != nil {
+		return errors.Join(err, ctx.Err()) // a transaction that timed out may say only that it is over
+	}
+	return err
 }
 
 func (q *Queue) remove(count int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	for _, c := range q.waiting[:count] {
+		q.bytes -= c.bytes
+	}
 	clear(q.waiting[:count])
 	q.waiting, q.removed = q.waiting[count:], q.removed+count
+	if len(q.waiting) == 0 {
+		q.waiting = nil // an outage may have made its array large
+	}
 	close(q.progress)
 	q.progress = make(chan struct{})
-}
-
-// unwritable reports a fault of the change itself, which no retry will mend, so that one call's
-// bad record does not hold up all the others.
-func unwritable(err error) bool {
-	if pg, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return slices.Contains([]string{"22", "23", "54"}, pg.Code[:2]) // data, constraint, too large
-	}
-	if lite, ok := errors.AsType[*sqlite.Error](err); ok {
-		return slices.Contains([]int{sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH}, lite.Code()&0xff)
-	}
-	_, unencodable := errors.AsType[*json.MarshalerError](err)
-	return unencodable || errors.Is(err, errJSON) || errors.Is(err, errPanic) || errors.Is(err, ErrNotFound)
 }
 
 func (q *Queue) close(ctx context.Context) error {

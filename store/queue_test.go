@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"offhook/internal/record"
 )
 
 // A ledger is a database of numbers, with a queue in front of it.
@@ -28,7 +30,7 @@ type ledger struct {
 func withLedger(t *testing.T, test func(l *ledger)) {
 	synctest.Test(t, func(t *testing.T) {
 		l := &ledger{t: t}
-		l.Queue = startQueue(l.transact, slog.New(slog.DiscardHandler))
+		l.Queue = startQueue(l.transact, Together(), slog.New(slog.DiscardHandler))
 		defer func() { l.stop(); <-l.done }()
 		test(l)
 	})
@@ -150,6 +152,74 @@ func TestQueueDropsPoisonAlone(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestQueueGivesUpOnAChangeThatAlwaysFails(t *testing.T) {
+	withLedger(t, func(l *ledger) {
+		for n := range 50 {
+			l.Add(func(context.Context, Tx) error { return errors.New("unheard of") })
+			l.count(n, n+1)
+		}
+		l.wantAfter(commitEvery+maxStrikes*retryEvery, 50)
+	})
+}
+
+func TestQueueKeepsAChangeThatMayYetSucceed(t *testing.T) {
+	for name, c := range map[string]struct {
+		err   error
+		lasts time.Duration
+	}{
+		"a brief unknown fault":               {errors.New("unheard of"), time.Second},
+		"a full disk that takes small writes": {&pgconn.PgError{Code: "53100"}, time.Hour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withLedger(t, func(l *ledger) {
+				over := time.Now().Add(c.lasts)
+				l.Add(func(context.Context, Tx) error {
+					if time.Now().Before(over) {
+						return c.err
+					}
+					l.pending = append(l.pending, 0)
+					return nil
+				})
+				l.count(1, 10)
+				l.wantAfter(c.lasts+2*retryEvery, 10)
+			})
+		})
+	}
+}
+
+func TestQueueFitsItsBatchesToASlowDatabase(t *testing.T) {
+	withLedger(t, func(l *ledger) {
+		for n := range 8 {
+			l.Add(func(ctx context.Context, _ Tx) error { time.Sleep(commitTimeout / 3); return ctx.Err() })
+			l.count(n, n+1)
+		}
+		l.wantAfter(10*commitTimeout, 8)
+	})
+}
+
+func TestQueueIsBoundedInBytes(t *testing.T) {
+	withLedger(t, func(l *ledger) {
+		l.set(&l.down, true)
+		const size = 1 << 20
+		large := record.Call{Timeline: []record.Entry{{Text: strings.Repeat("a", size/2)}}}
+		large.Variables = map[string]string{"notes": strings.Repeat("b", size/2)}
+		add := func(count int) {
+			for range count {
+				l.Add(Together(), &large)
+			}
+		}
+		add(backloggedBytes/size - 1)
+		early := l.Backlogged()
+		if add(maxQueuedBytes / size); early || !l.Backlogged() || l.Len() != maxQueuedBytes/size-1 {
+			l.t.Errorf("backlogged early: %v, in the end: %v, with %d waiting", early, l.Backlogged(), l.Len())
+		}
+		l.set(&l.down, false)
+		if err := l.within(time.Minute, l.Sync); err != nil || l.Backlogged() {
+			l.t.Errorf("Sync gave %v, and backlogged is %v", err, l.Backlogged())
+		}
+	})
 }
 
 func TestSyncDoesNotWaitForTheTimer(t *testing.T) {
