@@ -50,7 +50,9 @@ func (c *Call) transfer(line audio.Line, transfer configs.Transfer, briefing str
 		defer person.Hangup()
 		ctx, cancel := c.whileUp(person)
 		defer cancel()
-		media.Bridge(ctx, line, person.Line())
+		if err := media.Bridge(ctx, line, person.Line()); err != nil {
+			c.end(record.InternalError, err.Error())
+		}
 	}
 	c.end(record.Transferred, "")
 	return nil

@@ -17,7 +17,7 @@ func TestBridgeJoinsUnlikeLinesWithBoundedDelay(t *testing.T) {
 			}
 		}
 		ctx, cancel := context.WithCancel(t.Context())
-		go Bridge(ctx, left.b, right.b)
+		go func() { _ = Bridge(ctx, left.b, right.b) }()
 		for _, way := range [][2]*party{{left.a, right.a}, {right.a, left.a}} {
 			way[0].playTone(t, 700, 400*time.Millisecond)
 			if pass(300 * time.Millisecond); !way[1].hears(700) {

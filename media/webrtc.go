@@ -16,6 +16,7 @@ import (
 	"github.com/pion/logging"
 	"github.com/pion/webrtc/v4"
 
+	"offhook/internal/safely"
 	"offhook/media/opus"
 )
 
@@ -142,7 +143,7 @@ func (w *WebRTC) Accept(offer string) (*WebRTCLeg, string, error) {
 	if err != nil {
 		return nil, "", fmt.Errorf("open a WebRTC connection: %w", err)
 	}
-	w.legs.Go(func() { leg.run(w.waits.setup) })
+	w.legs.Go(func() { safely.Do(leg.log, func() { leg.run(w.waits.setup) }, leg.abandon) })
 	answer, err := leg.negotiate(offer)
 	if err == nil {
 		err = w.engine.adopt(leg)

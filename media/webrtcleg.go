@@ -147,6 +147,12 @@ func (l *WebRTCLeg) guard(work func() error) {
 	}
 }
 
+// abandon lets go of what run holds, after a panic in it.
+func (l *WebRTCLeg) abandon(err error) {
+	l.end(err)
+	l.guard(l.peer.Close)
+}
+
 // run lasts as long as the leg holds anything.
 func (l *WebRTCLeg) run(setup time.Duration) {
 	var encoding sync.WaitGroup

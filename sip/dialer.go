@@ -163,12 +163,12 @@ func (d *dialer) attempt(ctx context.Context, base dialog, invite *sipgo.Request
 		}
 	})
 	if err != nil {
-		d.withdrawn.Go(sent.withdraw)
+		d.withdrawn.Go(func() { d.call.agent.survive(sent.withdraw) })
 		return nil, trunkFault(err)
 	}
 	if response.IsSuccess() {
 		c.do(func() { d.connect(sent, response) })
-		go sent.linger()
+		go d.call.agent.survive(sent.linger)
 	}
 	return response, nil
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	sipgo "github.com/emiago/sipgo/sip"
+
+	"offhook/internal/safely"
 )
 
 // silenceLimit is how long a server may say nothing at all to an INVITE, which is then sent five
@@ -73,7 +75,8 @@ func (s *sentInvite) withdraw() {
 	for {
 		if s.proceeding && giveUp == nil {
 			giveUp = time.After(transactionTimeout)
-			go s.endpoint.deliver(s.cancellation(), s.base.entry)
+			cancel := s.cancellation()
+			safely.Go(s.endpoint.log, func() { s.endpoint.deliver(cancel, s.base.entry) })
 		}
 		select {
 		case response := <-s.tx.Responses():
@@ -83,7 +86,7 @@ func (s *sentInvite) withdraw() {
 			}
 			if response.IsSuccess() {
 				bye := s.dismiss(response)
-				go s.linger()
+				safely.Go(s.endpoint.log, s.linger)
 				<-bye
 			}
 		case <-giveUp:
@@ -122,11 +125,11 @@ func (s *sentInvite) acknowledge(d *dialog) {
 func (s *sentInvite) dismiss(response *sipgo.Response) <-chan struct{} {
 	d, done := s.branch(response), make(chan struct{})
 	s.acknowledge(d)
-	go func() {
+	safely.Go(s.endpoint.log, func() {
 		defer close(done)
 		// Well above the PRACKs that the branch may have had, since a CSeq need only rise.
 		s.endpoint.exchange(s.endpoint.within(d, sipgo.BYE, d.localSeq+2*maxReliable), d.entry, d.digestClient())
-	}()
+	})
 	return done
 }
 

@@ -27,7 +27,9 @@ func (c *Call) send(request *sipgo.Request, then func(*sipgo.Response, *sipgo.Cl
 func (c *Call) sendIn(d *dialog, request *sipgo.Request, digest *digestClient, then func(*sipgo.Response, *sipgo.ClientTx)) {
 	entry := d.entry
 	go func() {
-		response, tx := c.agent.endpoint.deliver(request, entry)
+		var response *sipgo.Response
+		var tx *sipgo.ClientTx
+		c.agent.survive(func() { response, tx = c.agent.endpoint.deliver(request, entry) }) // else it is as if unanswered
 		c.do(func() {
 			if challenged(response) {
 				if retry, err := digest.retry(request, response); err == nil {

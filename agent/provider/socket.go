@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"offhook/internal/safely"
 )
 
 const (
@@ -82,8 +85,8 @@ func (e Endpoint) Dial(ctx context.Context) (*Socket, error) {
 	conn.SetReadLimit(maxFrame)
 	s := &Socket{Opened: time.Now(), endpoint: e, conn: conn, frames: make(chan Frame, framesAhead)}
 	s.ctx, s.end = context.WithCancelCause(context.Background())
-	go s.read()
-	go s.watch()
+	go safely.Do(slog.Default(), s.read, s.Fail)
+	go safely.Do(slog.Default(), s.watch, s.Fail)
 	return s, nil
 }
 

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"offhook/internal/safely"
 )
 
 // stallTimeout is how long a voice may send nothing while it owes audio.
@@ -164,7 +167,7 @@ func (r *socketReply) write(sound Sound) error {
 	if !b.ended && !sound.Done {
 		ended := make(chan bool, 1)
 		timer := time.AfterFunc(r.protocol.Linger-time.Since(b.said), func() {
-			r.dialect.End()
+			safely.Do(slog.Default(), r.dialect.End, r.socket.Fail)
 			ended <- true
 		})
 		defer func() { b.ended = !timer.Stop() && <-ended }()

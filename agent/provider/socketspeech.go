@@ -2,9 +2,12 @@ package provider
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"time"
 
 	"offhook/internal/audio"
+	"offhook/internal/safely"
 )
 
 // Between replies, a socket is dialled again at once, and then less and less often.
@@ -66,7 +69,11 @@ func (s *socketSpeech) run() {
 				s.discard()
 			}
 		case r := <-s.replies:
-			r.done <- r.play()
+			err := safely.Run(slog.Default(), r.play)
+			if errors.Is(err, safely.ErrPanic) {
+				s.discard() // nobody knows how far the batch got
+			}
+			r.done <- err
 		}
 	}
 }
@@ -91,7 +98,11 @@ func (s *socketSpeech) dial() {
 	result := make(chan dialled, 1)
 	s.dialling = result
 	go func() {
-		socket, err := s.spares.Take(s.call)
+		var socket *Socket
+		err := safely.Run(slog.Default(), func() (err error) {
+			socket, err = s.spares.Take(s.call)
+			return err
+		})
 		result <- dialled{socket, err}
 	}()
 }

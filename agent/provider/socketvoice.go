@@ -2,10 +2,12 @@ package provider
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
 	"offhook/internal/audio"
+	"offhook/internal/safely"
 )
 
 // MaxSaid is the most characters that a Dialect is given at once, with a space after them.
@@ -76,12 +78,13 @@ func NewSocketVoice(protocol VoiceProtocol) *SocketVoice {
 // Open implements Voice.
 func (v *SocketVoice) Open(ctx context.Context, format audio.Format, language string) Speech {
 	endpoint := v.protocol.Endpoint(format, language)
+	ctx, fail := context.WithCancelCause(ctx)
 	s := &socketSpeech{
 		protocol: v.protocol, call: ctx, service: endpoint.Service, format: format, language: language,
 		spares: v.sparesFor(endpoint), replies: make(chan *socketReply),
 	}
 	s.spares.Warm()
-	go s.run()
+	go safely.Do(slog.Default(), s.run, fail)
 	return s
 }
 

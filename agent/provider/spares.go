@@ -2,8 +2,11 @@ package provider
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
+
+	"offhook/internal/safely"
 )
 
 const (
@@ -42,7 +45,7 @@ func (p *Spares) Warm() {
 		p.keepers[i] = expiry
 		go func() {
 			defer cancel()
-			p.keep(ctx)
+			_ = safely.Run(slog.Default(), func() error { p.keep(ctx); return nil }) // calls dial for themselves
 			p.mu.Lock()
 			defer p.mu.Unlock()
 			expiry.Stop()

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"slices"
 	"sync"
 	"time"
 
 	"offhook/internal/audio"
+	"offhook/internal/safely"
 	"offhook/media/resample"
 )
 
@@ -110,7 +112,7 @@ func (s *utteranceStream) Cue(cue Cue) error {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			if s.settling == timer {
-				s.settle()
+				safely.Do(slog.Default(), s.settle, s.end)
 			}
 		})
 		s.settling = timer

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"net/http"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"offhook/configs"
 	"offhook/internal/egress"
 	"offhook/internal/record"
+	"offhook/internal/safely"
 	"offhook/internal/template"
 )
 
@@ -64,7 +66,7 @@ func ConnectMCP(ctx context.Context, config *configs.MCPServer, access Access, s
 		defer close(m.listed)
 		ctx, cancel := m.withTimeout(ctx)
 		defer cancel()
-		m.err = m.explain(m.list(ctx))
+		m.err = m.explain(safely.Run(slog.Default(), func() error { return m.list(ctx) }))
 	}()
 	return m
 }
@@ -195,7 +197,7 @@ func (m *MCP) drop(session *mcp.ClientSession) {
 	defer m.mu.Unlock()
 	if session != nil && m.session == session {
 		m.session = nil
-		go session.Close()
+		safely.Go(slog.Default(), func() { _ = session.Close() })
 	}
 }
 

@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"runtime/debug"
 	"sync"
 	"time"
 
 	"offhook/agent/provider/local/onnx"
-	"offhook/internal/download"
+	"offhook/internal/safely"
 )
 
 // Options are an engine's settings. The zero value works.
@@ -125,7 +123,11 @@ func (e *Engine) start(name string, run func() (closer, error)) (*load, error) {
 	e.loaders.Go(func() {
 		defer close(l.done)
 		began := time.Now()
-		if l.model, l.err = run(); l.err == nil {
+		l.err = safely.Run(e.options.Log, func() (err error) {
+			l.model, err = run()
+			return err
+		})
+		if l.err == nil {
 			e.options.Log.Debug("loaded a local model", "model", name, "took", time.Since(began))
 			return
 		}
@@ -142,19 +144,11 @@ func (e *Engine) fetch(from source) ([]string, error) {
 	if err := onnx.Supported(); err != nil {
 		return nil, err
 	}
-	cache := download.Cache{Dir: e.options.Dir, Progress: e.options.Progress}
-	if cache.Dir == "" {
-		base, err := os.UserCacheDir()
-		if err != nil {
-			return nil, fmt.Errorf("no folder for models (%w): name one, or set HOME", err)
-		}
-		cache.Dir = filepath.Join(base, "offhook")
-	}
-	archive, member, err := runtimeArchive()
+	cache, err := e.cache()
 	if err != nil {
 		return nil, err
 	}
-	library, err := cache.Member(e.ctx, archive, member)
+	library, err := runtimeLibrary(e.ctx, cache)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package providertest
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"offhook/agent/provider"
 	"offhook/internal/audio"
+	"offhook/internal/safely"
 )
 
 // A VoiceContract is what every voice must do.
@@ -80,6 +82,7 @@ func (v VoiceContract) Run(t *testing.T) {
 		"an idle connection is mended":         v.mendsWhileIdle,
 		"a fault is mended unless it repeats":  v.mendsInReply,
 		"a wrong key is refused and not shown": v.refusesKey,
+		"a panic fails one reply":              survivesPanic,
 		"calls share nothing":                  v.keepsCallsApart,
 	} {
 		v.faked(t, name, audio.PCMU, test)
@@ -94,6 +97,17 @@ func (v VoiceContract) faked(t *testing.T, name string, format audio.Format, tes
 			test(c, s)
 		})
 	})
+}
+
+// survivesPanic runs the adapter as a session does, which contains only a panic on its own goroutine.
+func survivesPanic(c call, _ *Server) {
+	err := safely.Run(slog.New(slog.DiscardHandler), func() error {
+		return c.speak(c.t.Context(), &recording{onWrite: func() { panic("a bug") }}, 0, longSentence)
+	})
+	if !errors.Is(err, safely.ErrPanic) {
+		c.t.Errorf("the reply gave %v", err)
+	}
+	c.says(&recording{}, 0, "River window.")
 }
 
 // prompt is the longest wait for a reply's first sound.
