@@ -117,13 +117,6 @@ func (e *Engine) Close() {
 // Overdue returns the total length of the clock's delays of more than a packet.
 func (e *Engine) Overdue() time.Duration { return time.Duration(e.overdue.Load()) }
 
-// FreePorts returns how many more RTP legs there are ports for.
-func (e *Engine) FreePorts() int {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return len(e.free)
-}
-
 // Ports returns how many pairs of ports legs hold, and how many the range has.
 func (e *Engine) Ports() (inUse, all int) {
 	e.mu.Lock()

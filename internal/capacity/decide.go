@@ -28,9 +28,9 @@ const (
 
 	// Work is counted in conversations: what one call costs in a second, once it is past its greeting.
 	greetingWork = 0.6
-	setUpWork    = 2
+	setUpWork    = 1
 	// Until there is much work to measure, a conversation is taken to cost priorCost of a core.
-	priorCost, priorWork = 0.0015, 50
+	priorCost, priorWork = 0.0025, 50
 
 	// RTP, RTCP, the recogniser, the voice, the model, and one for a tool or a SIP connection.
 	descriptorsPerCall = 6

@@ -6,14 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
+	"time"
 
 	ort "github.com/yalue/onnxruntime_go"
 )
-
-// maxThreads is as many as networks this small can keep busy.
-const maxThreads = 4
 
 var (
 	loading sync.Mutex
@@ -52,7 +49,7 @@ func Open(model []byte, inputs, outputs []string) (*Session, error) {
 	}
 	defer destroy(options)
 	err = errors.Join(
-		options.SetIntraOpNumThreads(min(runtime.NumCPU(), maxThreads)),
+		options.SetIntraOpNumThreads(threads),
 		// A spinning thread would take a core from the media clock.
 		options.AddSessionConfigEntry("session.intra_op.allow_spinning", "0"),
 		// Shapes differ from run to run, so a memory plan would never be reused.
@@ -120,6 +117,7 @@ func (s *Session) run(ctx context.Context, inputs, outputs []ort.Value) error {
 		return err
 	}
 	defer destroy(options)
+	defer timeRun()()
 	terminated := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		_ = options.Terminate()
@@ -131,6 +129,18 @@ func (s *Session) run(ctx context.Context, inputs, outputs []ort.Value) error {
 		return ctx.Err()
 	}
 	return err
+}
+
+// timeRun counts the time until stop towards [CPU].
+func timeRun() (stop func()) {
+	busy.Lock()
+	defer busy.Unlock()
+	busy.since = time.Now()
+	return func() {
+		busy.Lock()
+		defer busy.Unlock()
+		busy.total, busy.since = busy.total+time.Since(busy.since), time.Time{}
+	}
 }
 
 // Close frees the network once the run in progress is over. Later runs fail.
