@@ -7,10 +7,12 @@ import { CallPage } from '../pages/call/CallPage';
 import { Reference } from '../pages/docs/Reference';
 import { Health } from '../pages/Health';
 import { Admission } from '../pages/settings/Admission';
+import { Audit } from '../pages/settings/Audit';
 import { Keys } from '../pages/settings/Keys';
-import { agents, type Kind, numbers, providers, secrets, trunks, webhooks } from '../pages/settings/kinds';
+import { agents, type Kind, numbers, providers, secrets, tenants, trunks, webhooks } from '../pages/settings/kinds';
 import { ResourceList } from '../pages/settings/ResourceList';
 import { ResourcePage } from '../pages/settings/ResourcePage';
+import { Retention } from '../pages/settings/Retention';
 import { Signing } from '../pages/settings/Signing';
 import { Talk } from '../pages/talk/Talk';
 
@@ -38,6 +40,9 @@ export const sections: Section[] = [
   resource('Access', secrets),
   { group: 'Access', name: 'signing', title: 'Signing secret', page: () => <Signing /> },
   { group: 'Access', name: 'keys', title: 'API keys', page: () => <Keys /> },
+  { group: 'Access', name: 'retention', title: 'Retention', page: () => <Retention /> },
+  { group: 'Access', name: 'audit', title: 'Audit log', page: () => <Audit /> },
+  resource('Node', tenants),
   { group: 'Node', name: 'health', title: 'Health', page: () => <Health /> },
   { group: 'Node', name: 'docs', title: 'API reference', page: () => <Reference /> },
 ];

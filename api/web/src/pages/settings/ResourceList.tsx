@@ -13,7 +13,7 @@ export function ResourceList({ kind }: { kind: Kind }) {
   const columns: Columns<Resource> = {
     ID: ({ id = '' }) => <a href={path`#/${kind.name}/${id}`}>{id}</a>,
     ...kind.columns,
-    Updated: (resource) => when(resource.updated_at),
+    ...(!kind.undated && { Updated: (resource: Resource) => when(resource.updated_at) }),
   };
   return (
     <>

@@ -9,17 +9,17 @@ import { confirm, type Question } from '../../ui/Confirm';
 import { Card } from '../../ui/Layout';
 import { ShownOnce } from '../../ui/ShownOnce';
 
-type Props = { title: string; route: string; verb: string; ask?: Question; onMade?: () => void };
+type Props = { title: string; route: string; url?: string; verb: string; ask?: Question; onMade?: () => void };
 
 /** The form of a POST whose answer holds a secret that is shown once. */
-export function SecretMaker({ title, route, verb, ask, onMade }: Props) {
+export function SecretMaker({ title, route, url = route, verb, ask, onMade }: Props) {
   const schema = bodySchema(useOpenApi(), 'post', route);
   const { draft, setDraft } = useDraft<Fields>({});
   const [secret, setSecret] = useState<string>();
   const action = useAction();
   async function make() {
     if (ask && !(await confirm(ask))) return;
-    const made = await request<{ secret: string }>('POST', route, draft);
+    const made = await request<{ secret: string }>('POST', url, draft);
     setSecret(made.secret);
     setDraft({});
     onMade?.();

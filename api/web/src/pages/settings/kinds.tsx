@@ -1,8 +1,10 @@
 import type { VNode } from 'preact';
+import { path } from '../../api/http';
 import type { Api, Fields } from '../../api/types';
 import { AgentBadge } from '../../ui/Badge';
 import type { Columns } from '../../ui/Table';
 import { Deliveries } from './Deliveries';
+import { Keyring } from './Keys';
 import { TrunkState } from './TrunkState';
 
 export type Resource = Fields & { id?: string; updated_at?: string; secrets_set?: string[] };
@@ -14,6 +16,8 @@ export interface Kind {
   one: string;
   about: string;
   idHelp?: string;
+  /** Its items have no time of change. */
+  undated?: true;
   columns: Columns<Resource>;
   /** For a kind with its own editor: what a new one holds, and the only fields asked for. */
   start?: { value: Fields; ask: string[] };
@@ -72,6 +76,20 @@ export const webhooks: Kind = {
   about: 'A webhook tells your server when calls start, end and are analysed.',
   columns: columns<'Webhook'>({ URL: (webhook) => webhook.url, Events: (webhook) => webhook.events?.join(', ') || 'All' }),
   below: (id) => <Deliveries webhook={id} />,
+};
+
+export const tenants: Kind = {
+  name: 'tenants',
+  title: 'Tenants',
+  one: 'tenant',
+  about: 'A tenant has resources, calls and contacts that no other sees. Deleting it erases them all.',
+  undated: true,
+  columns: columns<'Tenant'>({
+    Name: (tenant) => tenant.name,
+    Numbers: (tenant) => tenant.numbers?.join(', ') || 'None',
+    'Calls at once': (tenant) => tenant.limits?.max_calls || 'Any',
+  }),
+  below: (id) => <Keyring url={path`/v1/tenants/${id}/keys`} route="/v1/tenants/{id}/keys" />,
 };
 
 export const secrets: Kind = {
