@@ -205,9 +205,9 @@ func (c *Call) saveContact() {
 // keep merges userdata into the contact's.
 func (c *Call) keep(userdata record.Userdata) {
 	if len(userdata) > 0 {
-		userdata, contactID := maps.Clone(userdata), c.contact.ID
+		userdata, tenant, contactID := maps.Clone(userdata), c.tenant, c.contact.ID
 		c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error {
-			return tx.MergeUserdata(ctx, c.tenant, contactID, userdata)
+			return tx.MergeUserdata(ctx, tenant, contactID, userdata)
 		}, userdata)
 	}
 }

@@ -124,7 +124,8 @@ func (c *Call) claimThread(key windowKey) (release func(), err error) {
 		return func() {}, elsewhere(node)
 	}
 	return func() {
-		m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.ReleaseThread(ctx, thread, c.id) })
+		id := c.id
+		m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.ReleaseThread(ctx, thread, id) })
 	}, nil
 }
 

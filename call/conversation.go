@@ -73,7 +73,8 @@ func (c *Call) Settle(slot int, entry record.Entry) {
 		c.watcher.entry(entry)
 	}
 	if (entry.Text != "" || entry.Tool != nil) && !c.preview {
-		c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.SaveEntry(ctx, c.id, entry) }, entry)
+		id := c.id
+		c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error { return tx.SaveEntry(ctx, id, entry) }, entry)
 	}
 }
 

@@ -147,7 +147,7 @@ func (c *Call) ringOut(ringTimeout time.Duration, release func()) {
 			c.m.Store.Queue.Add(func(ctx context.Context, tx store.Tx) error {
 				_, err := tx.SaveCall(ctx, &ringing)
 				return err
-			})
+			}, ringing)
 		}),
 	})
 	if leg != nil {

@@ -63,7 +63,7 @@ func startQueue(write func(context.Context, Change) error, probe Change, log *sl
 }
 
 // Add queues a change and returns at once. holds are the records that it keeps in memory, which
-// count towards the queue's bound in bytes.
+// count towards the queue's bound in bytes. It must keep nothing else that is large, such as its call.
 func (q *Queue) Add(change Change, holds ...any) {
 	bytes := weigh(reflect.ValueOf(holds))
 	q.mu.Lock()

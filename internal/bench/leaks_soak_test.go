@@ -189,8 +189,10 @@ func TestSoakLeaks(t *testing.T) {
 	// SIP transactions, spare sockets and idle HTTP connections have to time out.
 	ended, now := time.Now(), holdingsOf(t, node)
 	t.Logf("at the start %+v; after the last call %+v", start, now)
-	for !now.backTo(start) && time.Since(ended) < 4*time.Minute {
-		now = holdingsOf(t, node)
+	for since, delivered := ended, hooks.events.Load(); !now.backTo(start) && time.Since(since) < 4*time.Minute; {
+		if now = holdingsOf(t, node); hooks.events.Load() > delivered { // records and webhooks are still catching up
+			since, delivered = time.Now(), hooks.events.Load()
+		}
 	}
 	t.Logf("%v later %+v", time.Since(ended).Round(time.Second), now)
 	if _, report, found := strings.Cut(node.Log(), "panic"); found {
