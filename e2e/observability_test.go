@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"offhook/configs"
 	"offhook/internal/bench/launch"
@@ -161,4 +162,24 @@ func TestLogHoldsNothingPrivate(t *testing.T) {
 			s.Want(!strings.Contains(line, private), "the log has %q in %s", private, line)
 		}
 	}
+}
+
+// This is not parallel, because the node takes the endpoint from the environment.
+func TestTraceIsSentBeforeTheNodeStops(t *testing.T) {
+	s := &scene{T: t, patience: 20 * time.Second}
+	collector := s.Endpoint(http.StatusOK, "")
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.URL)
+	var err error
+	s.Node, err = launch.Start(t.Context(), launch.Options{Executable: binary, Dir: t.TempDir(), Calls: 1})
+	s.Check(err)
+	defer s.Node.Close()
+	s.API("PUT", "/v1/trunks/"+launch.TrunkID, configs.Trunk{AllowedAddresses: []string{"127.0.0.1"}}, nil)
+	p := s.Phone(caller.Options{Number: firstCaller})
+	p.Refused(404, launch.Number)
+	id := p.ID()
+	s.Check(s.Node.Signal(syscall.SIGTERM))
+	_, err = s.Node.Wait(s.Soon())
+	s.Check(err)
+	got := collector.Requests()
+	s.Want(len(got) == 1 && got[0].URL.Path == "/v1/traces" && strings.Contains(string(got[0].Body), id), "the collector got %d requests, and no trace of %s", len(got), id)
 }
