@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -74,7 +75,7 @@ func (a *testAPI) furnishedTenant() (key string, ids []string) {
 		_, deliveryErr := tx.AddDelivery(ctx, delivery, private)
 		return errors.Join(callErr, deliveryErr, tx.SaveContact(ctx, contact, &call.CallSummary), tx.SaveEntry(ctx, call.ID, record.Entry{Text: private}),
 			tx.AddRecording(ctx, store.Recording{CallID: call.ID, Tenant: "owner", Node: a.db.Node, Stage: store.OnDisk}),
-			os.WriteFile(a.db.RecordingPath(call.ID), []byte(private), 0o600))
+			os.MkdirAll(filepath.Dir(a.db.RecordingPath(call.ID)), 0o700), os.WriteFile(a.db.RecordingPath(call.ID), []byte(private), 0o600))
 	})
 	if err != nil {
 		a.t.Fatal(err)
@@ -108,7 +109,11 @@ func TestDeletingATenantLeavesNothing(t *testing.T) {
 			tables = `SELECT table_name FROM information_schema.columns WHERE column_name = 'tenant_id'`
 		}
 		for _, table := range a.column(tables) {
-			if left := a.column(`SELECT tenant_id FROM ` + table + ` WHERE tenant_id = 'owner'`); left != nil {
+			query := `SELECT tenant_id FROM ` + table + ` WHERE tenant_id = 'owner'`
+			if table == "recordings" { // a deleted one keeps its ids until the upkeep has looked in the bucket too
+				query += ` AND deleted = 0`
+			}
+			if left := a.column(query); left != nil {
 				t.Errorf("%s keeps %d of its rows", table, len(left))
 			}
 		}

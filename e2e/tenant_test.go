@@ -75,7 +75,12 @@ func TestCallsPastATenantsOrTrunksLimitAreToldWhich(t *testing.T) {
 }
 
 func TestHTTPSAndSIPTakeUpARenewedCertificate(t *testing.T) {
-	s := newTLSScene(t)
+	certificate, _, err := launch.Certificate(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	sipTLS := loopback(reservePorts(t).Low)
+	s := newSceneWith(t, []string{"--sip-tls", sipTLS, "--tls-cert", certificate, "--tls-key", certificate})
 	trusting := func(file string) *tls.Config {
 		pem, err := os.ReadFile(file)
 		s.Check(err)
@@ -100,7 +105,7 @@ func TestHTTPSAndSIPTakeUpARenewedCertificate(t *testing.T) {
 		err = json.NewDecoder(response.Body).Decode(&call)
 		return call.URL, err
 	}
-	url, err := whipURL(trusting(s.Certificate))
+	url, err := whipURL(trusting(certificate))
 	s.Want(err == nil && strings.HasPrefix(url, "https://"), "got %q, %v", url, err)
 
 	file, _, err := launch.Certificate(t.TempDir())
@@ -108,12 +113,12 @@ func TestHTTPSAndSIPTakeUpARenewedCertificate(t *testing.T) {
 	renewed := trusting(file)
 	_, err = whipURL(renewed)
 	s.Want(err != nil, "the two certificates cannot be told apart")
-	s.Check(os.Rename(file, s.Certificate))
+	s.Check(os.Rename(file, certificate))
 	s.Eventually("HTTPS has the new certificate", func() bool {
 		_, err := whipURL(renewed)
 		return err == nil
 	})
-	conn, err := (&tls.Dialer{Config: renewed}).DialContext(s.Soon(), "tcp", s.Address)
+	conn, err := (&tls.Dialer{Config: renewed}).DialContext(s.Soon(), "tcp", sipTLS)
 	s.Check(err)
 	conn.Close()
 }
