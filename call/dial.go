@@ -81,7 +81,7 @@ func (c *Call) reach(ctx context.Context, d dialling) (leg *sip.Call, used *conf
 		release := d.release
 		if d.release = nil; release == nil {
 			var full error
-			if release, full = c.m.occupy(trunk); full != nil {
+			if release, full = c.m.occupy(c.tenant, trunk); full != nil {
 				err = errors.Join(err, full)
 				continue
 			}
