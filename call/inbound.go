@@ -95,11 +95,8 @@ func (m *Manager) route(invitation sip.Invitation, trunks []*configs.Trunk) (*Ca
 func (m *Manager) numberCalled(invitation sip.Invitation, trunks []*configs.Trunk) (*configs.Number, *configs.Trunk) {
 	// A registered or forwarded trunk may carry the number only in To.
 	for _, called := range []string{invitation.Called, invitation.To} {
-		for _, trunk := range trunks {
-			e164, _ := phone.E164(called, trunk.Region)
-			if number := m.catalog.Number(e164); number != nil && number.Tenant == trunk.Tenant && slices.Contains(number.TrunkIDs(), trunk.ID) {
-				return number, trunk
-			}
+		if number, trunk := soleNumber(called, trunks, m.catalog.Number); number != nil {
+			return number, trunk
 		}
 		_, isNumber := phone.E164(called, trunks[0].Region)
 		if isNumber && invitation.Registration == "" || strings.HasPrefix(called, tokenPrefix) {
@@ -117,6 +114,22 @@ func (m *Manager) numberCalled(invitation sip.Invitation, trunks []*configs.Trun
 		return nil, nil
 	}
 	return numbers[0], trunks[0]
+}
+
+// soleNumber returns the one number on trunks that called can mean. National digits that fit
+// numbers of two countries mean neither: a guess could give the call to another tenant.
+func soleNumber(called string, trunks []*configs.Trunk, find func(e164 string) *configs.Number) (sole *configs.Number, on *configs.Trunk) {
+	for _, trunk := range trunks {
+		e164, _ := phone.E164(called, trunk.Region)
+		switch number := find(e164); {
+		case number == nil || number.Tenant != trunk.Tenant || !slices.Contains(number.TrunkIDs(), trunk.ID):
+		case sole == nil:
+			sole, on = number, trunk
+		case sole.ID != number.ID:
+			return nil, nil
+		}
+	}
+	return sole, on
 }
 
 func (m *Manager) unknownNumber(invitation sip.Invitation, trunks []*configs.Trunk) (*Call, *configs.Trunk, error) {
