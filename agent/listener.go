@@ -140,11 +140,11 @@ func (l *listener) evidence() turn.Event {
 	var last []int16
 	l.mu.Lock()
 	event.Opinion = opinions[l.heard.signal]
-	if end := l.format.Bytes(l.heard.spokenTo); event.Settled && end > 0 && turn.NeedsTone(event.Text) {
+	if end := l.format.Bytes(l.heard.spokenTo); event.Settled && end > 0 && event.Text != "" {
 		last = l.format.Decode(nil, l.tape.between(min(max(l.turnStart, end-l.format.Bytes(turn.ToneSpan)), end), end))
 	}
 	l.mu.Unlock() // the media clock must not wait for the pitch
-	event.Tone = turn.ToneOf(last, l.format.Rate)
+	event.Tone = turn.ToneOf(event.Text, last, l.format.Rate)
 	return event
 }
 

@@ -49,7 +49,11 @@ func (s *style) bare() bool { return !s.punctuates && s.bareTurns > 0 }
 
 // pauseAfter returns the silence that ends the turn.
 func (m *Machine) pauseAfter(u *utterance) time.Duration {
-	return m.settings.MinPause + (m.settings.MaxPause-m.settings.MinPause)*time.Duration(m.doubtAbout(u))/100
+	level := m.doubtAbout(u)
+	if m.hurried {
+		level = max(level, likelyDone)
+	}
+	return m.settings.MinPause + (m.settings.MaxPause-m.settings.MinPause)*time.Duration(level)/100
 }
 
 // doubtAbout weighs the evidence, the strongest first. A full stop is weak: most recognisers put
@@ -66,7 +70,7 @@ func (m *Machine) doubtAbout(u *utterance) doubt {
 		return likelyMore
 	case u.opinion == Over && !leads:
 		return finished
-	case u.opinion == Over, question && len(words) > 1 && (leads || m.words.leanings[last]):
+	case u.opinion == Over, question && len(words) > 1 && (leads || m.words.leanings[last] || m.words.lacksNoun(words)):
 		return unsure
 	case question:
 		return finished
@@ -78,8 +82,10 @@ func (m *Machine) doubtAbout(u *utterance) doubt {
 		return unsure
 	case u.opinion == LikelyOver:
 		return finished
-	case m.words.leanings[last]:
+	case m.words.leanings[last], stop && u.tone == CutOff, m.words.isSubject(words) && !endsIn(m.said, questionMarks):
 		return likelyMore
+	case m.words.lacksNoun(words):
+		return unsure
 	case stop, !m.style.punctuates && len(m.words.beyondListening(words, false)) == 0: // "yes", "thank you"
 		return finished
 	case m.style.bare():
@@ -90,9 +96,6 @@ func (m *Machine) doubtAbout(u *utterance) doubt {
 	return byTone(u.tone, likelyDone, unsure, likelyMore)
 }
 
-// NeedsTone reports whether a Tone would count beside the text. Beside punctuation it adds nothing.
-func NeedsTone(text string) bool { return text != "" && !endsIn(text, questionMarks+fullStops+commas) }
-
 func byTone(tone Tone, falling, none, raised doubt) doubt {
-	return [...]doubt{Falling: falling, NoTone: none, Raised: raised}[tone]
+	return [...]doubt{Falling: falling, NoTone: none, Raised: raised, CutOff: raised}[tone]
 }

@@ -9,15 +9,18 @@ import (
 func TestPauseAfter(t *testing.T) {
 	for want, heard := range map[int64][]utterance{
 		450: {
-			{text: "That is all."}, {text: "Is it far?"}, {text: `He said "no."`}, {text: "好的。"}, {text: "yes"},
+			{text: "That is all."}, {text: "A table."}, {text: "Is it far?"}, {text: `He said "no."`}, {text: "好的。"}, {text: "yes"},
 			{text: "no punctuation", opinion: Over},
 		},
 		760: {{text: "no punctuation", tone: Falling}, {text: "It is 415-555-2671."}},
 		1225: {
 			{text: "no punctuation"}, {text: "Capitals but no stop", tone: Falling}, {text: "It is spelt B."},
-			{text: "Can I move my?"}, {text: "I need a", opinion: Over},
+			{text: "Can I move my?"}, {text: "I need a", opinion: Over}, {text: "I want a large."}, {text: "Is there a cheaper?"},
 		},
-		1612: {{text: "no punctuation", tone: Raised}, {text: "It is 555."}, {text: "Four five.", opinion: Over}, {text: "K, O, W."}, {text: "The caller was."}},
+		1612: {
+			{text: "no punctuation", tone: Raised}, {text: "It is 555."}, {text: "Four five.", opinion: Over}, {text: "K, O, W."}, {text: "The caller was."},
+			{text: "My new card."}, {text: "I never received."}, {text: "It stopped.", tone: CutOff},
+		},
 		2000: {{text: "I would like a."}, {text: "Well,"}, {text: "So..."}, {text: "I’m"}, {text: "Two, um."}, {text: "That is all.", opinion: GoesOn}},
 	} {
 		for _, u := range heard {
@@ -85,8 +88,8 @@ func hum(rate int, pitch, glide float64) []int16 {
 func TestToneOf(t *testing.T) {
 	for _, rate := range []int{8000, 16000, 48000} {
 		for _, pitch := range []float64{100, 220} {
-			for glide, want := range map[float64]Tone{-5: Falling, 0: Raised, 4: Raised} {
-				if got := ToneOf(hum(rate, pitch, glide), rate); got != want {
+			for glide, want := range map[float64]Tone{-5: Falling, 0: CutOff, 4: CutOff} {
+				if got := ToneOf("so", hum(rate, pitch, glide), rate); got != want {
 					t.Errorf("%v Hz by %v semitones at %d: tone %d, want %d", pitch, glide, rate, got, want)
 				}
 			}
@@ -97,8 +100,20 @@ func TestToneOf(t *testing.T) {
 		hiss[i] = int16(2000 * random.NormFloat64())
 	}
 	for name, pcm := range map[string][]int16{"nothing": nil, "silence": make([]int16, 8000), "hiss": hiss, "a syllable": hum(8000, 100, 0)[:2000]} {
-		if got := ToneOf(pcm, 8000); got != NoTone {
+		if got := ToneOf("so", pcm, 8000); got != NoTone {
 			t.Errorf("%s has tone %d", name, got)
+		}
+	}
+}
+
+func TestOnlyACutOffCountsBesideAFullStop(t *testing.T) {
+	abrupt, fading := hum(8000, 120, 0), hum(8000, 120, 0)
+	for i := range 2400 { // 30 dB in the last 300 ms
+		fading[5600+i] = int16(float64(fading[5600+i]) * math.Pow(10, -1.5*float64(i)/2400))
+	}
+	for text, want := range map[string][2]Tone{"so": {CutOff, Raised}, "So.": {CutOff, NoTone}, "So?": {NoTone, NoTone}} {
+		if got := [2]Tone{ToneOf(text, abrupt, 8000), ToneOf(text, fading, 8000)}; got != want {
+			t.Errorf("%q: tones %v, want %v", text, got, want)
 		}
 	}
 }
@@ -106,6 +121,6 @@ func TestToneOf(t *testing.T) {
 func BenchmarkToneOf(b *testing.B) {
 	pcm := append(hum(8000, 120, 0), hum(8000, 120, -5)...)
 	for b.Loop() {
-		ToneOf(pcm, 8000)
+		ToneOf("so", pcm, 8000)
 	}
 }

@@ -12,6 +12,10 @@ type lexicon struct {
 	leads      set // a sentence cannot end on them
 	leanings   set // a sentence seldom ends on them, though a question may
 	numbers    set // and the words that go between them
+
+	determiners set // they open a noun phrase
+	definites   set // those of them that usually open a subject
+	modifiers   set // they come between a determiner and its noun
 }
 
 type set map[string]bool
@@ -25,7 +29,7 @@ func setOf(words string) set {
 }
 
 // A vocabulary is what one language adds to the sounds that all of them share.
-type vocabulary struct{ fillers, asides, agreements, objections, leads, leanings, numbers string }
+type vocabulary struct{ fillers, asides, agreements, objections, leads, leanings, numbers, indefinites, definites, modifiers string }
 
 func (v vocabulary) lexicon() *lexicon {
 	return &lexicon{
@@ -34,6 +38,7 @@ func (v vocabulary) lexicon() *lexicon {
 		agreements: setOf("ok okay mhm mhmm mmhm mmhmm uhhuh aha ahha " + v.agreements),
 		objections: setOf("stop " + v.objections),
 		leads:      setOf(v.leads), leanings: setOf(v.leanings), numbers: setOf(v.numbers),
+		determiners: setOf(v.indefinites + " " + v.definites), definites: setOf(v.definites), modifiers: setOf(v.modifiers),
 	}
 }
 
@@ -45,13 +50,23 @@ var lexicons = map[string]*lexicon{
 		asides:  "isee hello hi hey thanks thankyou bye byebye goodbye youtoo cool nice interesting makessense thatmakessense",
 		agreements: "yes yeah yea ya yep yup right alright allright sure great good fine gotit gotcha exactly perfect true indeed " +
 			"ofcourse thatsright thatsgood thatsgreat thatsfine soundsgood verygood absolutely understood iknow",
-		objections: "wait actually no nope not what sorry pardon hold hang but why when where which who how help wrong cancel repeat again operator agent human",
+		objections: "wait actually no nope not what sorry pardon hold hang but why when where which who how help wrong cancel repeat again operator agent human " +
+			"person representative manager back slow slower louder listen excuse moment question enough quiet skip next never " +
+			"me my your you're don't can't didn't won't isn't please",
 		leads: "a an the my your our their its every and or but because if than whether unless although " +
 			"i i'm it's i'd i'll i've we're we'd we'll we've you're they're he's she's there's",
 		leanings: "to of for with at from about into onto in on by as since until during between through around after before " +
 			"is are was were am be been being has have had will would could should can may might must does did " +
 			"we they he she his very just really also currently probably usually never some any another which what " +
-			"want wanted need like get take make give send tell bring keep said told",
+			"want wanted need like get take make give send tell bring keep said told " +
+			"not cannot doesn't isn't wasn't aren't hasn't having these those such each without over under within per via while when so " +
+			"needs needed wants got gets getting took takes taking made makes making gave gives giving sent sends sending tells brought kept says " +
+			"put puts buy bought receive received use uses using find found lost try tried trying add include includes contain contains " +
+			"require requires enter provide select choose press seem seems become became wondering looking going supposed",
+		indefinites: "a an another",
+		definites:   "the my your our their",
+		modifiers: "new old large small big little long short cheap cheaper cheapest different other same whole entire next last first second " +
+			"previous current following nearest earliest latest earlier later better bigger smaller good bad wrong correct extra full main only monthly",
 		numbers: "zero oh one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen " +
 			"nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand double triple dash dot point",
 	}.lexicon(),

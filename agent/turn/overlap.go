@@ -18,7 +18,7 @@ func (m *Machine) judgeOverlap() {
 	u := m.heard
 	switch {
 	case m.takesFloor():
-		u.cutIn = true
+		u.cutIn, m.hurried = true, m.hurried || u.began.Before(m.taken.Add(goesOnWithin))
 		m.interrupt()
 	case u.speaking && m.passed(u.changed.Add(longestNoise)):
 		m.resume()
@@ -26,7 +26,11 @@ func (m *Machine) judgeOverlap() {
 		m.floor, m.hushed = paused, m.now
 		m.do(Pause)
 	case u.settled && m.quietFor(asideOver), m.quietFor(m.settings.Patience):
-		m.echoes = m.echoes || u.voiced > 0 && m.isEcho()
+		if m.isEcho() {
+			m.echoes = m.echoes || u.voiced > 0
+		} else if words := m.words.beyondListening(wordsOf(u.text), u.asked); len(words) > 0 {
+			m.passedOver = words
+		}
 		m.heard = nil
 		m.do(Discard)
 		m.resume()
@@ -40,12 +44,34 @@ func (m *Machine) takesFloor() bool {
 	u := m.heard
 	words := m.words.beyondListening(wordsOf(u.text), u.asked)
 	switch {
-	case len(words) == 0 || m.isEcho():
+	case len(words) == 0 || m.isEcho() || m.mayBeMisheard(words):
 		return false
 	case len(words) > 1 || u.asked || m.words.objections[words[0]]:
 		return true
 	}
 	return m.wordsAreIn() // until then it may be the start of "got it"
+}
+
+// mayBeMisheard reports whether words are likelier a backchannel than what they seem: recognisers
+// are at their worst on a few words with no context. A caller who meant them says them again.
+func (m *Machine) mayBeMisheard(words []string) bool {
+	u := m.heard
+	meant := func(word string) bool {
+		return m.words.objections[word] || m.words.isNumber(word) || slices.Contains(m.passedOver, word)
+	}
+	if u.asked || m.words == anyLanguage || endsIn(u.text, questionMarks) || // anyLanguage lacks even "no"
+		slices.ContainsFunc(words, meant) {
+		return false
+	}
+	switch distinct := slices.Compact(slices.Sorted(slices.Values(words))); { // a recogniser may loop on one word
+	case len(distinct) > 3:
+		return false
+	case len(distinct) == 1 && m.words.leads[distinct[0]]: // "Oh, I"
+		return true
+	case u.speaking:
+		return !m.passed(u.changed.Add(briefSpeech - u.voiced))
+	}
+	return u.voiced > 0 && u.voiced <= briefSpeech
 }
 
 // isEcho reports whether what was heard is the agent's own voice: its words, at the time when they

@@ -16,6 +16,7 @@ const (
 	NoTone  Tone = iota // too little voice to tell, or between the other two
 	Falling             // well under the speaker's usual pitch, as a statement ends
 	Raised              // at or over it, as in mid-sentence or a question
+	CutOff              // it did not fall, and stopped at full strength instead of dying away
 )
 
 // ToneSpan is how much of the audio before a pause ToneOf can use.
@@ -30,23 +31,49 @@ const (
 	audible                   = 1.0 / 1000 // the share of the loudest frame's power that it needs
 )
 
-// ToneOf compares the pitch of the last 100 ms of voice with that of all of it. The rate is 8 kHz or more.
-func ToneOf(pcm []int16, rate int) Tone {
+// ToneOf returns how the voice in pcm ended, if that would count beside its text. The rate is 8 kHz or more.
+func ToneOf(text string, pcm []int16, rate int) Tone {
 	const (
 		fewestFrames, lastFrames = 20, 5
 		fall, level              = -2.2, -1.3 // semitones
 	)
+	abrupt := stopsAbruptly(pcm, rate)
+	if endsIn(text, questionMarks+commas) || endsIn(text, fullStops) && !abrupt {
+		return NoTone // pitch alone is weaker than these marks
+	}
 	track := pitches(pcm, rate)
 	if len(track) < fewestFrames {
 		return NoTone
 	}
+	// The last 100 ms of voice are compared with all of it.
 	switch height := median(track[len(track)-lastFrames:]) - median(track); {
 	case height <= fall:
 		return Falling
+	case abrupt:
+		return CutOff
 	case height > level:
 		return Raised
 	}
 	return NoTone
+}
+
+// stopsAbruptly reports whether the sound last went from 10 dB under its peak to 22 dB under within 50 ms.
+func stopsAbruptly(pcm []int16, rate int) bool {
+	const strong, faint, longestFade = 1.0 / 10, 1.0 / 160, 5 // shares of the peak's power, and blocks of 10 ms
+	var powers []float64
+	peak := 0.0
+	for block := range slices.Chunk(pcm, rate/100) {
+		power := 0.0
+		for _, sample := range block {
+			power += float64(sample) * float64(sample)
+		}
+		powers, peak = append(powers, power), max(peak, power)
+	}
+	slices.Reverse(powers)
+	since := func(share float64) int {
+		return slices.IndexFunc(powers, func(power float64) bool { return power > share*peak })
+	}
+	return since(strong)-since(faint) <= longestFade
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

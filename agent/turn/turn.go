@@ -72,6 +72,8 @@ const (
 	// the turn can end would gain nothing, and be thrown away more often.
 	draftLead     = 500 * time.Millisecond
 	asideOver     = 300 * time.Millisecond // silence after a backchannel, before playing on
+	briefSpeech   = 550 * time.Millisecond // most backchannels are shorter, and most interruptions longer
+	goesOnWithin  = 400 * time.Millisecond // speech this soon after a turn is the rest of it, not a reaction to the reply
 	longestPause  = 900 * time.Millisecond // playback waits no longer than this for words
 	longestNoise  = 10 * time.Second       // nobody speaks for this long without a gap or a word
 	worthAsking   = 700 * time.Millisecond // less wordless speech than this is a cough
@@ -105,15 +107,18 @@ type utterance struct {
 
 // A Machine is one call's turn-taking.
 type Machine struct {
-	settings Settings
-	words    *lexicon
-	floor    floor
-	heard    *utterance
-	draft    string // the text that the held reply answers
-	style    style
-	said     string    // the agent's latest words, which may come back as echo
-	hushed   time.Time // when it last stopped playing
-	echoes   bool      // the line has returned its words loudly enough to pause it
+	settings   Settings
+	words      *lexicon
+	floor      floor
+	heard      *utterance
+	draft      string // the text that the held reply answers
+	style      style
+	said       string    // the agent's latest words, which may come back as echo
+	hushed     time.Time // when it last stopped playing
+	echoes     bool      // the line has returned its words loudly enough to pause it
+	taken      time.Time // when the last turn was
+	hurried    bool      // the caller has been cut into, so they pause for longer than most
+	passedOver []string  // the latest words over this reply that were taken for a misheard backchannel
 
 	keys              []rune
 	firstKey, lastKey time.Time
@@ -198,7 +203,7 @@ func (m *Machine) note(event Event) {
 			m.floor = replying
 		}
 	case Replied:
-		m.floor, m.hushed = open, m.now
+		m.floor, m.hushed, m.passedOver = open, m.now, nil
 	}
 }
 
@@ -266,6 +271,7 @@ func (m *Machine) judgeTurn() {
 
 func (m *Machine) take() {
 	m.heard, m.keys, m.draft, m.said, m.floor = nil, nil, "", "", replying
+	m.taken, m.passedOver = m.now, nil
 	m.do(Take)
 }
 

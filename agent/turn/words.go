@@ -51,6 +51,21 @@ func (l *lexicon) beyondListening(words []string, asked bool) (rest []string) {
 	return rest
 }
 
+// lacksNoun reports whether the words end as "a large" or "the cheapest" does.
+func (l *lexicon) lacksNoun(words []string) bool {
+	n := len(words)
+	return n > 2 && l.determiners[words[n-2]] && l.modifiers[words[n-1]]
+}
+
+// isSubject reports whether the words are a noun with no verb yet, as "my card" is.
+func (l *lexicon) isSubject(words []string) bool {
+	return len(words) > 1 && l.definites[words[0]] && (len(words) == 2 || len(words) == 3 && l.modifiers[words[1]])
+}
+
+func (l *lexicon) isNumber(word string) bool {
+	return l.numbers[word] || strings.ContainsFunc(word, unicode.IsDigit)
+}
+
 // dictated returns how many digits, number words and single letters the words end in.
 func (l *lexicon) dictated(words []string) (count int) {
 	for _, word := range slices.Backward(words) {

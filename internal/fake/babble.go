@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // Rate is the sample rate of phrases.
@@ -14,6 +15,7 @@ const (
 	samplesPerChar = Rate * 55 / 1000
 	shortestPhrase = Rate * 300 / 1000
 	syllable       = Rate * 190 / 1000
+	finalFall      = Rate * 240 / 1000
 	phraseLevel    = 3000 // RMS, about -21 dBFS
 )
 
@@ -55,7 +57,11 @@ func babble(text string) []int16 {
 		progress := float64(i) / float64(length)
 		// Start most of the way into the first vowel, so that the onset is prompt.
 		mouth := between(postures, 0.5+progress*(float64(len(postures))-1.5))
-		phase += pitch * (1.1 - 0.3*progress + 0.12*math.Sin(melody+14*float64(i)/Rate)) / Rate
+		tune := 1.1 - 0.3*progress + 0.12*math.Sin(melody+14*float64(i)/Rate)
+		if late := 1 - float64(length-i)/finalFall; late > 0 && strings.ContainsAny(text[max(0, len(text)-1):], ".!") {
+			tune += min(1, 2*late) * (0.65 - tune) // or a statement would sound cut off
+		}
+		phase += pitch * tune / Rate
 		next := glottalFlow(phase - math.Floor(phase))
 		sample := next - flow + 0.01*next*random.NormFloat64()
 		flow = next
