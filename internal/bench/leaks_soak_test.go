@@ -150,6 +150,7 @@ func TestSoakLeaks(t *testing.T) {
 	node, err := launch.Start(ctx, launch.Options{Executable: binary(t), Dir: t.TempDir(), Calls: 3 * atOnce})
 	check(t, err)
 	defer node.Close()
+	pause(ctx, 10*time.Second) // the job queue starts its upkeep once it has elected itself
 	start := holdingsOf(t, node)
 	check(t, node.Provision(ctx, providers.URL, launch.Agent()))
 	check(t, node.Do(ctx, http.MethodPut, "/v1/webhooks/soak", configs.Webhook{URL: server.URL}, nil))
