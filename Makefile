@@ -49,6 +49,7 @@ bench-browser: build
 # Turn-taking, in simulated time. The first run synthesises and transcribes for some minutes.
 bench-turns: detector espeak
 	nice go test ./e2e/turns -v -count=1 -timeout 1h -part held-out
+	nice go test ./e2e/turns -v -count=1 -timeout 1h -part fresh
 
 # Release archives in dist/. PLATFORMS='linux/arm64 darwin/arm64' adds others, without local models.
 dist: detector

@@ -44,7 +44,7 @@ type scene struct {
 
 // newScene draws a scene's line. Scenes of one family are all held out, or none is.
 func newScene(kind, voice, script, family string) (*scene, *rand.Rand) {
-	c := &scene{kind: kind, voice: voice, script: script, heldOut: sha256.Sum256([]byte(family))[0]%3 == 0, agent: linda}
+	c := &scene{kind: kind, voice: voice, script: script, heldOut: *part == fresh || sha256.Sum256([]byte(family))[0]%3 == 0, agent: linda}
 	c.seed = sha256.Sum256([]byte(kind + voice + script))
 	random := rand.New(rand.NewChaCha8(c.seed))
 	c.hiss = speechLevel * decibels(-45)
@@ -64,6 +64,9 @@ func newScene(kind, voice, script, family string) (*scene, *rand.Rand) {
 }
 
 func (s *studio) lines(name string) []string {
+	if *part == fresh {
+		name = "fresh/" + name
+	}
 	data, err := os.ReadFile(filepath.Clean("testdata/" + name))
 	s.check(err)
 	return strings.Split(strings.TrimSpace(string(data)), "\n")
@@ -98,19 +101,6 @@ func (s *studio) turns() (scenes []*scene) {
 			addSentence(voice, text, s.say(voice, text))
 		}
 	}
-	for _, prompt := range s.recordedSentences() {
-		addSentence(recorded, prompt[2], s.say(recorded, prompt[1]))
-	}
-	// These were recorded in parts, so the first ends as a voice does, and not at a cut.
-	for _, names := range [][2]string{
-		{"conf-thereare", "conf-otherinparty"}, {"conf-enteringno", "digits/12"}, {"vm-youhave", "vm-nomore"},
-		{"at-tone-time-exactly", "digits/11"}, {"privacy-to-blacklist-last-caller", "from-unknown-caller"},
-		{"queue-thereare", "digits/3"}, {"vm-theperson", "vm-isunavail"}, {"queue-holdtime", "queue-minutes"},
-	} {
-		script := names[0] + " | " + names[1]
-		c, random := newScene(hesitation, recorded, script, script)
-		add(c, script, s.say(recorded, names[0]), silence(between(random, 300*ms, 1500*ms)), s.say(recorded, names[1]))
-	}
 	for i, script := range s.lines("dictations.txt") {
 		first, second, _ := strings.Cut(script, " | ")
 		for _, voice := range voicesFor(i)[i%2:][:2] {
@@ -124,6 +114,22 @@ func (s *studio) turns() (scenes []*scene) {
 			c, random := newScene(twoSentences, voice, script, script)
 			add(c, script, s.say(voice, first), silence(between(random, 200*ms, 900*ms)), s.say(voice, second))
 		}
+	}
+	if *part == fresh { // the recordings have all been used
+		return scenes
+	}
+	for _, prompt := range s.recordedSentences() {
+		addSentence(recorded, prompt[2], s.say(recorded, prompt[1]))
+	}
+	// These were recorded in parts, so the first ends as a voice does, and not at a cut.
+	for _, names := range [][2]string{
+		{"conf-thereare", "conf-otherinparty"}, {"conf-enteringno", "digits/12"}, {"vm-youhave", "vm-nomore"},
+		{"at-tone-time-exactly", "digits/11"}, {"privacy-to-blacklist-last-caller", "from-unknown-caller"},
+		{"queue-thereare", "digits/3"}, {"vm-theperson", "vm-isunavail"}, {"queue-holdtime", "queue-minutes"},
+	} {
+		script := names[0] + " | " + names[1]
+		c, random := newScene(hesitation, recorded, script, script)
+		add(c, script, s.say(recorded, names[0]), silence(between(random, 300*ms, 1500*ms)), s.say(recorded, names[1]))
 	}
 	return scenes
 }
@@ -156,28 +162,29 @@ func (s *studio) overlaps() (scenes []*scene) {
 			add(kind, voice, script, func(*rand.Rand) clip { return s.say(voice, script).atLevel(speechLevel * decibels(gain)) })
 		}
 	}
-	for i, text := range strings.Split("Uh-huh.|Hmm.|Oh.|Right.|Okay.|Yeah.|Yes.|I see.|Sure.|Got it.|Oh, okay.|Yeah, yeah.|All right.|Aha.|Great.|"+
-		"Okay, good.|Oh, wow.|Yep.|That's right.|Makes sense.|Of course.|Oh, I see.|Right, right.|Perfect.", "|") {
+	for i, text := range s.lines("backchannels.txt") {
 		addSpeech(backchannel, -4, voicesFor(i), text)
 	}
-	for i, text := range strings.Split("Wait.|Stop.|No.|Hold on.|Hang on a second.|Sorry, what?|Excuse me.|No, that's wrong.|Actually, never mind.|"+
-		"Can you repeat that?|Yes, but I already paid.|Okay, stop.|What?|I have a question.|Not on Monday.|Operator.|Let me talk to a person.|Slow down, please.|"+
-		"That's not what I asked.|One moment.|Wait, wait.|How much is it?|Right, and what about Sunday?|Cancel that.|Which street?|I don't need that.|Too expensive.|Go back.", "|") {
+	for i, text := range s.lines("interruptions.txt") {
 		addSpeech(interruption, 0, voicesFor(i), text)
 	}
-	for _, name := range []string{"digits/oh", "auth-thankyou"} {
-		addSpeech(backchannel, -4, []string{recorded}, name)
-	}
-	for _, name := range []string{"vm-no", "one-moment-please", "please-try-again", "vm-sorry", "conf-errormenu", "digits/day-2"} {
-		addSpeech(interruption, 0, []string{recorded}, name)
-	}
-	for take := range 8 {
-		for _, n := range noises {
-			add(noise, "", fmt.Sprint(n.name, " ", take), func(r *rand.Rand) clip { return n.make(r).atLevel(speechLevel * decibels(2-12*r.Float64())) })
+	label, noiseTakes, echoTakes := " fresh ", 2, 8
+	if *part != fresh {
+		label, noiseTakes, echoTakes = " ", 8, 36
+		for _, name := range []string{"digits/oh", "auth-thankyou"} {
+			addSpeech(backchannel, -4, []string{recorded}, name)
+		}
+		for _, name := range []string{"vm-no", "one-moment-please", "please-try-again", "vm-sorry", "conf-errormenu", "digits/day-2"} {
+			addSpeech(interruption, 0, []string{recorded}, name)
 		}
 	}
-	for take := range 36 {
-		add(echo, "", fmt.Sprint("echo ", take), func(*rand.Rand) clip { return silence(2 * time.Second) })
+	for take := range noiseTakes {
+		for _, n := range noises {
+			add(noise, "", fmt.Sprint(n.name, label, take), func(r *rand.Rand) clip { return n.make(r).atLevel(speechLevel * decibels(2-12*r.Float64())) })
+		}
+	}
+	for take := range echoTakes {
+		add(echo, "", fmt.Sprint("echo", label, take), func(*rand.Rand) clip { return silence(2 * time.Second) })
 	}
 	return scenes
 }

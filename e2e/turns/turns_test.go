@@ -13,11 +13,14 @@ import (
 	"offhook/configs"
 )
 
-var part = flag.String("part", "", "run the benchmark on the `held-out` third, or on the `tuning` scenes, each of which is then listed")
+// fresh is a second held-out set, written after the judge's rules.
+const fresh = "fresh"
+
+var part = flag.String("part", "", "run the benchmark on the `held-out` third, the fresh set, or the tuning scenes, each of which is then listed")
 
 func TestTurnTaking(t *testing.T) {
-	if *part != "held-out" && *part != "tuning" {
-		t.Skip("run make bench-turns, or pass -part held-out or -part tuning")
+	if *part != "held-out" && *part != fresh && *part != "tuning" {
+		t.Skip("run make bench-turns, or pass -part held-out, fresh or tuning")
 	}
 	s := newStudio(t)
 	turns, overlaps := s.turns(), s.overlaps()
@@ -67,7 +70,7 @@ func (s *studio) compare(title string, scenes []*scene, transcriber provider.Tra
 
 func (s *studio) playAll(scenes []*scene, transcriber provider.Transcriber, handling configs.TurnHandling, greets bool) (results []outcome) {
 	for _, c := range scenes {
-		if c.heldOut == (*part == "held-out") {
+		if c.heldOut == (*part != "tuning") {
 			results = append(results, s.play(c, transcriber, handling, greets))
 		}
 	}
