@@ -17,25 +17,31 @@ import (
 	"offhook/internal/yamlfile"
 )
 
+func startTestNode(t *testing.T) *node {
+	t.Helper()
+	settings := configs.Node{DataDir: t.TempDir(), HTTP: "127.0.0.1:0", SIP: "127.0.0.1:0", RTPPorts: configs.PortRange{Low: 20000, High: 29999}, LogLevel: "error"}
+	ctx, stop := context.WithCancel(t.Context())
+	ready, done := make(chan *node, 1), make(chan error, 1)
+	go func() { done <- runNode(ctx, settings, func(n *node) error { ready <- n; return nil }) }()
+	select {
+	case n := <-ready:
+		t.Cleanup(func() { stop(); <-done })
+		return n
+	case err := <-done:
+		stop()
+		t.Fatal(err)
+		return nil
+	}
+}
+
 // startApplying runs a node, and returns a function that applies a file to it. In the file,
 // every variable is the URL of a loopback server that refuses every request.
 func startApplying(t *testing.T) func(text string, options apply.Options) (string, error) {
 	t.Helper()
 	provider := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(provider.Close)
-	settings := configs.Node{DataDir: t.TempDir(), HTTP: "127.0.0.1:0", SIP: "127.0.0.1:0", RTPPorts: configs.PortRange{Low: 20000, High: 29999}, LogLevel: "error"}
-	ctx, stop := context.WithCancel(t.Context())
-	ready, done := make(chan *node, 1), make(chan error, 1)
-	go func() { done <- runNode(ctx, settings, func(n *node) error { ready <- n; return nil }) }()
-	var api *client.Client
-	select {
-	case n := <-ready:
-		api = client.New(n.url(), n.key)
-	case err := <-done:
-		stop()
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { stop(); <-done })
+	n := startTestNode(t)
+	api := client.New(n.url(), n.key)
 	return func(text string, options apply.Options) (string, error) {
 		file, err := yamlfile.Parse("f.yaml", []byte(text), func(string) (string, bool) { return provider.URL + "/v1", true })
 		if err != nil {
@@ -110,6 +116,9 @@ func TestExamplesApply(t *testing.T) {
 	defer carrier.Close()
 	trunkAddress := regexp.MustCompile(`(?m)^    address: .*$`)
 	for _, path := range paths {
+		if strings.HasSuffix(path, ".test.yaml") {
+			continue
+		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			text, err := os.ReadFile(path)
 			if err != nil {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"offhook/internal/apply"
 	"offhook/internal/bench"
 	"offhook/internal/client"
@@ -43,7 +45,7 @@ type applyCommand struct {
 	remote
 }
 
-func (c *applyCommand) Run(ctx context.Context) error {
+func (c *applyCommand) Run(ctx context.Context, command *kong.Context) error {
 	file, err := readYAML(c.File)
 	if err != nil {
 		return err
@@ -52,7 +54,7 @@ func (c *applyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return apply.Run(ctx, api, file, apply.Options{DryRun: c.DryRun, Out: os.Stdout})
+	return apply.Run(ctx, api, file, apply.Options{DryRun: c.DryRun, Out: command.Stdout})
 }
 
 type benchCommand struct {

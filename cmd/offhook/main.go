@@ -11,12 +11,17 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 )
 
 type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run a node."`
 	Demo    demoCommand    `cmd:"" help:"Run a node with a starter agent on local models."`
 	Apply   applyCommand   `cmd:"" help:"Create or update the resources in a YAML file, and publish its agents."`
+	Test    testCommand    `cmd:"" help:"Place the calls in a YAML script, and check what the agent does."`
+	Export  exportCommand  `cmd:"" help:"Print all resources as a YAML file that apply takes back."`
+	Calls   callsCommand   `cmd:"" help:"List, show and follow calls."`
+	Dial    dialCommand    `cmd:"" help:"Place an outbound call, and print its id."`
 	Tenants tenantsCommand `cmd:"" help:"Create, list, change and delete tenants."`
 	Keys    keysCommand    `cmd:"" help:"Create, list and revoke API keys."`
 	Copy    copyCommand    `cmd:"" help:"Copy a stopped SQLite node's data to an empty PostgreSQL database."`
@@ -25,6 +30,9 @@ type commands struct {
 
 	Backup  backupCommand  `cmd:"" help:"Save a SQLite node's data to a file, while it runs or not."`
 	Restore restoreCommand `cmd:"" help:"Fill an empty data directory from a backup."`
+
+	Schema     schemaCommand     `cmd:"" help:"Print the JSON Schema of a kind of YAML file, for an editor."`
+	Completion completionCommand `cmd:"" help:"Print the lines that make a shell complete these commands."`
 
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 }
@@ -37,7 +45,10 @@ func main() {
 		os.Args = append(os.Args, "--help")
 	}
 	unsetEmptyVariables()
-	command := kong.Parse(&commands{}, parserOptions(ctx)...)
+	parser := kong.Must(&commands{}, parserOptions(ctx)...)
+	kongplete.Complete(parser) // it exits if a shell is only asking for completions
+	command, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(err)
 	if err := command.Run(); err != nil {
 		fmt.Fprintln(os.Stderr, "offhook:", err)
 		os.Exit(1)

@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/alecthomas/kong"
 
 	"offhook/configs"
 	"offhook/internal/client"
+	"offhook/internal/terminal"
 	"offhook/store"
 )
 
@@ -40,19 +40,19 @@ func (r remote) do(ctx context.Context, method, path string, body, out any) erro
 
 // printList prints every page of a list as a table.
 func printList[T any](ctx context.Context, r remote, out io.Writer, path, heading string, cells func(T) []string) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, heading)
-	for cursor := new(""); cursor != nil; {
-		var page store.Page[T]
-		if err := r.do(ctx, http.MethodGet, path+"?limit=1000&cursor="+url.QueryEscape(*cursor), nil, &page); err != nil {
-			return err
-		}
-		for _, item := range page.Items {
-			fmt.Fprintln(table, strings.Join(cells(item), "\t"))
-		}
-		cursor = page.Next
+	api, err := r.client()
+	if err != nil {
+		return err
 	}
-	return table.Flush()
+	items, err := client.List[T](ctx, api, path, nil, 0)
+	if err != nil {
+		return err
+	}
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = cells(item)
+	}
+	return terminal.Table(out, heading, rows)
 }
 
 type listTenants struct{ remote }

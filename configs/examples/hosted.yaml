@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../docs/schemas/apply.json
 # Moves the demo's agent to Deepgram and OpenAI. While `offhook demo` runs:
 #
 #   export DEEPGRAM_API_KEY=... OPENAI_API_KEY=...

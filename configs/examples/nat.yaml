@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../docs/schemas/apply.json
 # A node behind NAT; see docs/carriers/nat.md. Not tried against a live carrier.
 # Put in your own carrier, user name and numbers, export CARRIER_PASSWORD, and start the node with
 #

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../docs/schemas/apply.json
 # The node as extension 700 of a PBX; see docs/carriers/pbx.md. Not tried against a live PBX.
 # Put in your own address and number, and export PBX_PASSWORD.
 trunks:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../docs/schemas/apply.json
 # What `offhook demo` sets up. OFFHOOK_URL is the node's own address, where the demo serves the tool.
 providers:
   local:

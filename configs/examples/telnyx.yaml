@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../docs/schemas/apply.json
 # A Telnyx credential connection; see docs/carriers/telnyx.md. Not tried against a live account.
 # Put in your own user name and numbers, and export TELNYX_SIP_PASSWORD.
 trunks:

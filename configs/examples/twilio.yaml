@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../docs/schemas/apply.json
 # Twilio Elastic SIP Trunking; see docs/carriers/twilio.md. Not tried against a live account.
 # Put in your own termination URI, user name and numbers, and export TWILIO_SIP_PASSWORD.
 trunks:

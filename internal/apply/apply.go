@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -55,7 +54,7 @@ func Run(ctx context.Context, api *client.Client, file yamlfile.Value, options O
 		}
 		// All drafts come first, because agents that hand off to each other need each other.
 		for _, c := range group {
-			if c.after.Get("unpublished_changes").Bool() {
+			if !c.draft && c.after.Get("unpublished_changes").Bool() {
 				if err := c.publish(ctx, api, options); err != nil {
 					return err
 				}
@@ -70,7 +69,7 @@ func Run(ctx context.Context, api *client.Client, file yamlfile.Value, options O
 
 func byKind(changes []change) func(func([]change) bool) {
 	return func(yield func([]change) bool) {
-		for _, kind := range order {
+		for _, kind := range Sections {
 			if !yield(slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.kind != kind })) {
 				return
 			}
@@ -79,11 +78,9 @@ func byKind(changes []change) func(func([]change) bool) {
 }
 
 func plan(ctx context.Context, api *client.Client, items []item, onlyMissing bool) (changes []change, err error) {
-	stored := holdings{}
-	for _, kind := range order {
-		if stored[kind], err = list(ctx, api, item{kind: kind, id: configs.Only}); err != nil {
-			return nil, err
-		}
+	stored, err := readHoldings(ctx, api)
+	if err != nil {
+		return nil, err
 	}
 	var refusals []error
 	for _, it := range items {
@@ -109,11 +106,21 @@ func plan(ctx context.Context, api *client.Client, items []item, onlyMissing boo
 	return changes, nil
 }
 
+func readHoldings(ctx context.Context, api *client.Client) (stored holdings, err error) {
+	stored = holdings{}
+	for _, kind := range Sections {
+		if stored[kind], err = list(ctx, api, item{kind: kind, id: configs.Only}); err != nil {
+			return nil, err
+		}
+	}
+	return stored, nil
+}
+
 // list returns the stored resources of an item's kind, by id.
 func list(ctx context.Context, api *client.Client, it item) (map[string]gjson.Result, error) {
 	stored := map[string]gjson.Result{}
-	var body json.RawMessage
 	if it.kind.Single() {
+		var body json.RawMessage
 		err := api.Do(ctx, http.MethodGet, it.path(), nil, &body)
 		if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusNotFound {
 			return stored, nil
@@ -121,18 +128,12 @@ func list(ctx context.Context, api *client.Client, it item) (map[string]gjson.Re
 		stored[it.id] = gjson.ParseBytes(body)
 		return stored, err
 	}
-	for cursor := ""; ; {
-		if err := api.Do(ctx, http.MethodGet, "/v1/"+string(it.kind)+"?limit=1000&cursor="+url.QueryEscape(cursor), nil, &body); err != nil {
-			return nil, err
-		}
-		page := gjson.ParseBytes(body)
-		for _, resource := range page.Get("items").Array() {
-			stored[resource.Get("id").Str] = resource
-		}
-		if cursor = page.Get("next_cursor").Str; cursor == "" {
-			return stored, nil
-		}
+	bodies, err := client.List[json.RawMessage](ctx, api, "/v1/"+string(it.kind), nil, 0)
+	for _, body := range bodies {
+		resource := gjson.ParseBytes(body)
+		stored[resource.Get("id").Str] = resource
 	}
+	return stored, err
 }
 
 func (c change) write(ctx context.Context, api *client.Client, options Options) error {

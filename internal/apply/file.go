@@ -9,13 +9,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"offhook/configs"
 	"offhook/internal/client"
 	"offhook/internal/yamlfile"
 )
 
-// order is that in which kinds are written, so that each finds what it refers to.
-var order = []configs.Kind{configs.Secrets, configs.Providers, configs.Agents, configs.Trunks, configs.Numbers, configs.Webhooks, configs.Admissions, configs.Retentions}
+// Sections are the kinds that a file holds, in the order in which they are written, so that each finds what it refers to.
+var Sections = []configs.Kind{configs.Secrets, configs.Providers, configs.Agents, configs.Trunks, configs.Numbers, configs.Webhooks, configs.Admissions, configs.Retentions}
+
+// PublishField is what a file adds to an agent's body. With false, only the draft is written.
+const PublishField = "publish"
 
 // An item is one resource of a file.
 type item struct {
@@ -23,6 +28,7 @@ type item struct {
 	id     string
 	body   json.RawMessage
 	source yamlfile.Value
+	draft  bool // an agent that is not to be published
 }
 
 func (it item) String() string {
@@ -62,6 +68,19 @@ func (it item) explain(err error) error {
 	return errors.Join(lines...)
 }
 
+func (it *item) takePublishField() error {
+	body := gjson.ParseBytes(it.body)
+	publish := body.Get(PublishField)
+	if it.kind != configs.Agents || !publish.Exists() {
+		return nil
+	}
+	if !publish.IsBool() {
+		return it.source.At(PublishField).Errorf("%s: %s must be true or false", it, PublishField)
+	}
+	it.draft, it.body = !publish.Bool(), json.RawMessage(without(body, PublishField).Raw)
+	return nil
+}
+
 func readItems(file yamlfile.Value) (items []item, err error) {
 	sections, err := file.Fields()
 	if err != nil {
@@ -74,8 +93,8 @@ func readItems(file yamlfile.Value) (items []item, err error) {
 		switch {
 		case strings.HasPrefix(section.Name, "x-"):
 			continue // a place for anchors
-		case !slices.Contains(order, kind):
-			return nil, section.Key.Errorf("%q is not a section; the sections are %s", section.Name, order)
+		case !slices.Contains(Sections, kind):
+			return nil, section.Key.Errorf("%q is not a section; the sections are %s", section.Name, Sections)
 		case !kind.Single():
 			if resources, err = section.Fields(); err != nil {
 				return nil, err
@@ -94,12 +113,17 @@ func readItems(file yamlfile.Value) (items []item, err error) {
 					return nil, err
 				}
 			}
+			if err := it.takePublishField(); err != nil {
+				return nil, err
+			}
 			items, seen[it.path()] = append(items, it), true
 		}
 	}
 	if len(items) == 0 {
-		return nil, file.Errorf("there is nothing to apply; the sections are %s", order)
+		return nil, file.Errorf("there is nothing to apply; the sections are %s", Sections)
 	}
-	slices.SortStableFunc(items, func(a, b item) int { return cmp.Compare(slices.Index(order, a.kind), slices.Index(order, b.kind)) })
+	slices.SortStableFunc(items, func(a, b item) int {
+		return cmp.Compare(slices.Index(Sections, a.kind), slices.Index(Sections, b.kind))
+	})
 	return items, nil
 }

@@ -18,6 +18,9 @@ func (h holdings) check(changes []change) (refusals []error) {
 		h[c.kind][c.id] = c.after
 	}
 	for _, c := range changes {
+		if c.draft {
+			continue // it may be incomplete
+		}
 		r := configs.New(c.kind)
 		if err := json.Unmarshal([]byte(c.after.Raw), r); err != nil {
 			return []error{c.source.Errorf("%s: cannot read the node's answer: %w", c.item, err)}

@@ -26,14 +26,7 @@ func New(baseURL, key string) *Client {
 // Do sends body as JSON and decodes the answer into out; either may be nil. Headers are
 // name, value pairs. An answer outside 2xx is a *Problem. Only ctx limits the wait.
 func (c *Client) Do(ctx context.Context, method, path string, body, out any, headers ...string) error {
-	request, err := c.request(ctx, method, path, body, headers)
-	if err != nil {
-		return fmt.Errorf("%s %s: %w", method, path, err)
-	}
-	response, err := http.DefaultClient.Do(request)
-	if errors.Is(err, syscall.ECONNREFUSED) {
-		return fmt.Errorf("no node answers at %s (%w): start one with `offhook serve` or `offhook demo`", c.baseURL, syscall.ECONNREFUSED)
-	}
+	response, err := c.send(ctx, method, path, body, headers)
 	if err != nil {
 		return err
 	}
@@ -42,9 +35,6 @@ func (c *Client) Do(ctx context.Context, method, path string, body, out any, hea
 	if err != nil {
 		return fmt.Errorf("%s %s: read the answer: %w", method, path, err)
 	}
-	if response.StatusCode/100 != 2 {
-		return parseProblem(response.StatusCode, data)
-	}
 	if out == nil || len(data) == 0 {
 		return nil
 	}
@@ -52,6 +42,24 @@ func (c *Client) Do(ctx context.Context, method, path string, body, out any, hea
 		return fmt.Errorf("%s %s: %s did not answer as a node does: %w", method, path, c.baseURL, err)
 	}
 	return nil
+}
+
+// send returns a response within 2xx, whose body the caller closes.
+func (c *Client) send(ctx context.Context, method, path string, body any, headers []string) (*http.Response, error) {
+	request, err := c.request(ctx, method, path, body, headers)
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", method, path, err)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, fmt.Errorf("no node answers at %s (%w): start one with `offhook serve` or `offhook demo`", c.baseURL, syscall.ECONNREFUSED)
+	}
+	if err != nil || response.StatusCode/100 == 2 {
+		return response, err
+	}
+	defer response.Body.Close()
+	data, _ := io.ReadAll(response.Body) // the status is a refusal even if the reason is cut short
+	return nil, parseProblem(response.StatusCode, data)
 }
 
 func (c *Client) request(ctx context.Context, method, path string, body any, headers []string) (*http.Request, error) {
