@@ -11,6 +11,8 @@ import (
 	"offhook/store"
 )
 
+const onlyBrowserCalls = "a publishable key can only create browser calls"
+
 type clientKey struct{}
 
 // A client is who a request is from, and how they reached the node.
@@ -38,7 +40,9 @@ func unauthorized(w http.ResponseWriter, detail string) {
 	writeProblem(w, http.StatusUnauthorized, detail)
 }
 
-func (s *server) authenticate(next http.Handler) http.Handler {
+// admit lets through the requests of known keys, unless refuse gives a reason. It counts them
+// against the tenant's limit, in a tally of the given name.
+func (s *server) admit(tally string, refuse func(store.Key, *http.Request) string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		key, known := s.catalog.Authenticate(bearer(r))
 		if !known {
@@ -46,12 +50,12 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 				"It is OFFHOOK_API_KEY, or else in the file api-key of the node's data directory")
 			return
 		}
-		if refusal := outOfScope(key, r); refusal != "" {
+		if refusal := refuse(key, r); refusal != "" {
 			writeProblem(w, http.StatusForbidden, refusal)
 			return
 		}
 		// Anybody can read a publishable key, so it has a limit of its own and cannot use up the tenant's.
-		if limit := s.catalog.Tenant(key.Tenant).Limits.RequestsPerSecond; key.Scope != configs.PublishableScope && !s.requests.Allow(key.Tenant, limit) {
+		if limit := s.catalog.Tenant(key.Tenant).Limits.RequestsPerSecond; key.Scope != configs.PublishableScope && !s.requests.Allow(tally+key.Tenant, limit) {
 			sendProblem(w, overLimit(&call.LimitError{Of: "tenant", Limit: limit, Unit: "requests a second", Wait: time.Second}))
 			return
 		}
@@ -68,7 +72,7 @@ func outOfScope(key store.Key, r *http.Request) string {
 	case scope == configs.FullScope, scope == configs.PublishableScope && route == createBrowserCall:
 		return ""
 	case scope != configs.ReadScope:
-		return "a publishable key can only create browser calls"
+		return onlyBrowserCalls
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		return "this key can only read; use one with the scope full"
 	}

@@ -36,6 +36,7 @@ type Options struct {
 type server struct {
 	Options
 	api       huma.API
+	keyed     http.Handler // the routes, behind the check of keys
 	catalog   *store.Catalog
 	described map[string]*huma.Operation // by id
 	callRates sync.Map                   // a *rate.Limiter by the id of a publishable key
@@ -57,6 +58,8 @@ func Register(mux *http.ServeMux, options Options) {
 	s.api = humago.New(routes, config)
 	s.addResources()
 	s.addAgents()
+	s.addPatch()
+	s.addCopilot()
 	s.addHooks()
 	s.addCalls()
 	s.addRecordings()
@@ -70,9 +73,10 @@ func Register(mux *http.ServeMux, options Options) {
 	s.addNode()
 	s.addCheckup()
 
-	keyed := s.authenticate(withProblems(routes))
-	mux.Handle("/v1/", keyed)
-	mux.Handle(browserCallsPath, s.forPages(keyed))
+	s.keyed = s.admit("", outOfScope, withProblems(routes))
+	mux.Handle("/v1/", s.keyed)
+	mux.Handle("/mcp", s.mcp())
+	mux.Handle(browserCallsPath, s.forPages(s.keyed))
 	mux.Handle(whipPath, s.whip())
 	mux.HandleFunc(signInRoute, func(w http.ResponseWriter, r *http.Request) { serveAs(store.Key{}, routes, w, r) })
 	web.Register(mux)

@@ -14,7 +14,7 @@ var proxyHeaders = []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", 
 
 // metrics serves the node's metrics to its operator. They sum over all tenants, so no other tenant may read them.
 func (s *server) metrics() http.Handler {
-	keyed := s.authenticate(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	keyed := s.admit("", outOfScope, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if clientOf(r.Context()).key.Tenant != configs.DefaultTenant {
 			writeProblem(w, http.StatusForbidden, "metrics are of the whole node, so they need a key of the default tenant")
 			return

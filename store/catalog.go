@@ -204,6 +204,11 @@ func (c *Catalog) Prepare(tenant, id string, r configs.Resource) (changed bool, 
 func (c *Catalog) Put(ctx context.Context, tenant, id string, r configs.Resource) error {
 	c.changing.Lock()
 	defer c.changing.Unlock()
+	return c.put(ctx, tenant, id, r)
+}
+
+// put is Put for a caller that holds changing.
+func (c *Catalog) put(ctx context.Context, tenant, id string, r configs.Resource) error {
 	if changed, err := c.Prepare(tenant, id, r); !changed {
 		return err
 	}
