@@ -14,6 +14,7 @@ test: detector
 
 # Calls from other people's programs, and the real local models. .ci/run installs what they need.
 interop: detector espeak
+	cd e2e/testdata/mcp && npm ci
 	OFFHOOK_TEST_MODELS=1 go test -p 1 -timeout 20m -tags interop -run Interop ./e2e
 	OFFHOOK_TEST_MODELS=1 go test -p 1 -timeout 20m ./agent/provider/local/...
 

@@ -46,6 +46,10 @@ export interface components {
             turn_handling?: components["schemas"]["TurnHandling"];
             voicemail?: components["schemas"]["Voicemail"];
         };
+        AgentPatch: {
+            config?: unknown;
+            name?: unknown;
+        };
         Amounts: {
             audio_seconds: number;
             characters: number;
@@ -88,6 +92,7 @@ export interface components {
             };
             max_duration_seconds?: number;
             metadata?: unknown;
+            test?: components["schemas"]["TestSettings"];
             userdata?: {
                 [key: string]: unknown;
             };
@@ -152,6 +157,9 @@ export interface components {
             userdata: {
                 [key: string]: unknown;
             };
+        };
+        CallScript: {
+            yaml: string;
         };
         CallSummary: {
             agent_id?: string;
@@ -227,6 +235,21 @@ export interface components {
             context?: "none" | "summary" | "transcript";
             initialize_userdata?: boolean;
             summary_limit?: number;
+        };
+        CopilotExchange: {
+            message: string;
+            reply: string;
+        };
+        CopilotReply: {
+            after: components["schemas"]["Agent"];
+            before: components["schemas"]["Agent"];
+            failure?: string;
+            timeline: components["schemas"]["Entry"][];
+        };
+        CopilotRequest: {
+            history?: components["schemas"]["CopilotExchange"][] | null;
+            llm?: components["schemas"]["Engines"];
+            message: string;
         };
         Credentials: {
             password?: string;
@@ -309,6 +332,9 @@ export interface components {
             credential?: string;
             urls: string[] | null;
             username?: string;
+        };
+        Judgement: {
+            answer: "yes" | "no" | "unknown";
         };
         Key: {
             agent_id?: string;
@@ -535,6 +561,10 @@ export interface components {
             name: string;
             value?: string;
         };
+        Question: {
+            llm?: components["schemas"]["Engine"];
+            question: string;
+        };
         Reachability: {
             checked_at: string;
             last_error?: string;
@@ -604,6 +634,12 @@ export interface components {
             max_resources?: number;
             requests_per_second?: number;
         };
+        TestSettings: {
+            run: string;
+            tool_stubs?: {
+                [key: string]: components["schemas"]["ToolStub"];
+            };
+        };
         Tool: {
             body?: unknown;
             description?: string;
@@ -633,6 +669,10 @@ export interface components {
             description: string;
             name: string;
             parameters: unknown;
+        };
+        ToolStub: {
+            json?: unknown;
+            status?: number;
         };
         ToolUse: {
             arguments: string;

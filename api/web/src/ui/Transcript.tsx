@@ -4,7 +4,8 @@ import { elapsed } from './format';
 
 export type Line = Pick<Api['Entry'], 'seq' | 'role' | 'text' | 'interrupted' | 'tool'> & { at?: string; partial?: boolean };
 
-const speakers = { user: 'Caller', assistant: 'Agent', tool: 'Tool', event: 'Event' };
+const usualNames = { user: 'Caller', assistant: 'Agent', tool: 'Tool', event: 'Event' };
+export type Names = Partial<typeof usualNames>;
 
 /** Adds lines, in place of any with the same seq, and keeps the order of the call. */
 export function merged<T extends Line>(lines: T[], more: T[]) {
@@ -14,10 +15,11 @@ export function merged<T extends Line>(lines: T[], more: T[]) {
 /** Whether a click is on a line itself, rather than to unfold a tool or to select words. */
 const picks = ({ target }: MouseEvent) => !(target as Element).closest('details') && !getSelection()?.toString();
 
-type Props = { lines: Line[]; start?: string; current?: Line; seek?: (line: Line) => void };
+type Props = { lines: Line[]; names?: Names; start?: string; current?: Line; seek?: (line: Line) => void };
 
 /** With seek, each line is a way into a recording, and current is the one being played. */
-export function Transcript({ lines, start, current, seek }: Props) {
+export function Transcript({ lines, names, start, current, seek }: Props) {
+  const speakers = { ...usualNames, ...names };
   return (
     <div class="transcript" role="log" aria-label="Transcript">
       {lines.map((line) => (

@@ -11,6 +11,7 @@ import { Switcher } from '../../ui/Switcher';
 import { toast } from '../../ui/Toast';
 import { agents } from '../settings/kinds';
 import { Delete } from '../settings/ResourcePage';
+import { Copilot } from './Copilot';
 import { Editor } from './Editor';
 import { Preview } from './Preview';
 import { Versions } from './Versions';
@@ -26,6 +27,7 @@ function Agent({ id, initial }: { id: string; initial: Api['Agent'] }) {
   const { saved, draft, dirty, setDraft, settle } = useDraft(initial);
   const [publication, setPublication] = useState<Api['Publication']>();
   const action = useAction();
+  const [consulting, setConsulting] = useState(false);
 
   async function save(publish: boolean) {
     setPublication(undefined);
@@ -72,6 +74,9 @@ function Agent({ id, initial }: { id: string; initial: Api['Agent'] }) {
       <Switcher label="View" options={['edit', 'preview', 'versions']} value={view} onChange={(next) => setQuery('view', next)} />
       {view !== 'edit' && dirty && <Notice tone="warn">This shows the saved draft, without your unsaved changes.</Notice>}
       <div hidden={view !== 'edit'}>
+        <Copilot url={url} dirty={dirty} onBusy={setConsulting} onStored={settle} />
+      </div>
+      <div hidden={view !== 'edit'} inert={consulting}>
         <Form error={action.error} onSubmit={(button) => action.run(() => save(button === 'publish'))}>
           <Editor agent={draft} onChange={setDraft} />
           <SaveBar dirty={dirty}>

@@ -1,8 +1,8 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { type Line, Transcript } from '../../ui/Transcript';
+import { type Line, type Names, Transcript } from '../../ui/Transcript';
 
 /** A transcript that keeps its newest line in view, unless the reader has scrolled back. */
-export function Feed({ lines }: { lines: Line[] }) {
+export function Feed({ lines, names }: { lines: Line[]; names?: Names }) {
   const feed = useRef<HTMLDivElement>(null);
   const following = useRef(true);
   useLayoutEffect(() => {
@@ -17,7 +17,7 @@ export function Feed({ lines }: { lines: Line[] }) {
         following.current = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
       }}
     >
-      <Transcript lines={lines} />
+      <Transcript lines={lines} names={names} />
     </div>
   );
 }
