@@ -19,7 +19,7 @@ import (
 
 func startTestNode(t *testing.T) *node {
 	t.Helper()
-	settings := configs.Node{DataDir: t.TempDir(), HTTP: "127.0.0.1:0", SIP: "127.0.0.1:0", RTPPorts: configs.PortRange{Low: 20000, High: 29999}, LogLevel: "error"}
+	settings := configs.Node{DataDir: t.TempDir(), HTTP: "127.0.0.1:0", WebRTC: "127.0.0.1:0", SIP: "127.0.0.1:0", RTPPorts: configs.PortRange{Low: 20000, High: 29999}, LogLevel: "error"}
 	ctx, stop := context.WithCancel(t.Context())
 	ready, done := make(chan *node, 1), make(chan error, 1)
 	go func() { done <- runNode(ctx, settings, func(n *node) error { ready <- n; return nil }) }()

@@ -79,6 +79,8 @@ func (c *showCall) Run(ctx context.Context, command *kong.Context) error {
 	var call record.Call
 	if err := c.do(ctx, http.MethodGet, "/v1/calls/"+url.PathEscape(c.ID), nil, &call); err != nil {
 		return ofCall(c.ID, err)
+	} else if call.ID == "" { // an id of "." is redirected to the list
+		return ofCall(c.ID, &client.Problem{Status: http.StatusNotFound})
 	}
 	if c.JSON {
 		return terminal.JSON(command.Stdout, call)

@@ -63,8 +63,8 @@ func TestCallsAreListedShownAndFollowedLive(t *testing.T) {
 		t.Errorf("after the end: %q, %v", lines.Text(), lines.Err())
 	}
 
-	for _, verb := range []string{"show", "follow"} {
-		if _, err := s.try("calls", verb, "../keys"); err == nil || !strings.Contains(err.Error(), "there is no call") {
+	for verb, id := range map[string]string{"show": ".", "follow": "../keys"} {
+		if _, err := s.try("calls", verb, id); err == nil || !strings.Contains(err.Error(), "there is no call") {
 			t.Errorf("%s of no call: %v", verb, err)
 		}
 	}

@@ -3,6 +3,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,13 +40,13 @@ func Parse(name string, text []byte, env func(string) (string, bool)) (Value, er
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return Value{name, &yaml.Node{Kind: yaml.MappingNode, Line: 1}}, nil
 	} else if err != nil {
-		return Value{}, syntaxError(name, err)
+		return Value{}, errors.Join(pastedFault(name, text, nil), syntaxError(name, err))
 	}
 	if more := new(yaml.Node); !errors.Is(decoder.Decode(more), io.EOF) && (len(more.Content) == 0 || more.Content[0].Tag != "!!null") {
 		return Value{}, fmt.Errorf("%s: holds more than one YAML document; remove the --- between them", name)
 	}
 	v := Value{name, root.Content[0]}
-	if err := v.expand(env); err != nil {
+	if err := cmp.Or(pastedFault(name, text, v.node), v.expand(env)); err != nil {
 		return Value{}, err
 	}
 	_, err := v.measure(map[*yaml.Node]int{})
