@@ -60,6 +60,7 @@ func Register(mux *http.ServeMux, options Options) {
 	s.addAgents()
 	s.addPatch()
 	s.addCopilot()
+	s.addScripts()
 	s.addHooks()
 	s.addCalls()
 	s.addRecordings()

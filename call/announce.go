@@ -26,6 +26,7 @@ type Announcement struct {
 	CallerNumber string `json:"caller_number" maxLength:"200"`
 	AgentID      string `json:"agent_id,omitempty" doc:"In place of the number's own agent."`
 	configs.CallInput
+	Test *configs.TestSettings `json:"test,omitempty" doc:"Makes it a test call, which only an INVITE to its sip_uri can take."`
 }
 
 // An announcementKey is one of the two ways to an announced call: its numbers, or its token.
@@ -100,15 +101,23 @@ func (m *Manager) Announce(ctx context.Context, tenant, idempotencyKey string, r
 		}
 		probe := Call{m: m, tenant: tenant, direction: record.Inbound, agentID: request.AgentID}
 		probe.on(number)
-		if _, err := probe.published(); err != nil {
+		v, err := probe.published()
+		if err == nil {
+			err = m.checkStubs(v, request.Test)
+		}
+		if err != nil {
 			return err
 		}
 		if err := m.roomToWait(func() int { return len(m.announced) / 2 }, "announced calls"); err != nil {
 			return err
 		}
 		caller := m.identifyCaller(resolver.CallerID{From: request.CallerNumber}, trunk, number)
+		caller.Identity = testIdentity(request.Test, caller.Identity)
 		a := &announcement{call: m.newInbound(number, request.AgentID, caller, request.CallInput), caller: request.CallerNumber}
 		a.keys = [2]announcementKey{m.tokenKey(tenant, a.call.id), {tenant: tenant, called: number.ID, caller: caller.Number}}
+		if a.call.test = request.Test; request.Test != nil {
+			a.keys[1].caller = noRealCaller
+		}
 		if m.Store.Cluster.Shared() {
 			return m.announceToAll(ctx, a, created)
 		}

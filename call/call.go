@@ -52,9 +52,10 @@ type Call struct {
 	number     *configs.Number // nil off the phone
 	agentID    string
 	pin        int
-	input      configs.CallInput // with what the admission hook added
-	fromSIP    map[string]string // variables from the INVITE's headers
-	enqueue    store.Change      // puts an admitted outbound call in its queue
+	input      configs.CallInput     // with what the admission hook added
+	test       *configs.TestSettings // nil in a real call
+	fromSIP    map[string]string     // variables from the INVITE's headers
+	enqueue    store.Change          // puts an admitted outbound call in its queue
 	admitted   bool
 	stranger   bool      // by the hook's word
 	diversion  diversion // has no destination if an agent is to take it
@@ -153,6 +154,7 @@ func (c *Call) identify(identity record.Identity) {
 	if c.stranger {
 		identity = record.Identity{}
 	}
+	identity = testIdentity(c.test, identity)
 	if c.contact.ID != "" && c.contact.Identity == identity {
 		return
 	}

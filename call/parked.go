@@ -29,7 +29,7 @@ func (c *Call) parking(place store.QueuedCall, ringTimeout time.Duration, arriva
 		}
 		return tx.Enqueue(ctx, place, store.DialPlan{
 			AgentID: c.agentID, Pin: c.pin, Input: c.input, Identity: c.contact.Identity, Stranger: c.stranger, ForwardTo: c.diversion.destination,
-			RingTimeout: ringTimeout, Arrival: arrival,
+			RingTimeout: ringTimeout, Arrival: arrival, Test: c.test,
 		})
 	}
 }

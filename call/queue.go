@@ -138,7 +138,9 @@ func (m *Manager) claimQueued(ctx context.Context, tenant, id string, paced *con
 	if plan.Arrival != nil {
 		m.forget(plan.Arrival)
 	}
-	return m.restore(stored, plan), plan, nil
+	c = m.restore(stored, plan)
+	c.test = plan.Test
+	return c, plan, nil
 }
 
 // withdraw ends a call if it is queued, and reports whether it was.

@@ -122,6 +122,9 @@ func (c *Call) Task(use record.ToolCall) agent.Task {
 	if prepare == nil {
 		return finished(tools.Failure("there is no tool called %.80q.", use.Name))
 	}
+	if task, stubbed := c.stubTask(use); stubbed {
+		return task
+	}
 	task := prepare(use)
 	if task.Exit != nil {
 		task.Exit.Withdraw = func(why string) { c.Add(record.Entry{Role: record.Event, Text: why, At: time.Now(), Amends: use.ID}) }

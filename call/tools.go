@@ -33,11 +33,14 @@ func orEmptyObject(metadata json.RawMessage) json.RawMessage {
 
 func (c *Call) httpTool(config *configs.Tool) tool {
 	return tool{record.ToolSpec{Name: config.Name, Description: config.Description, Parameters: config.Parameters}, func(use record.ToolCall) agent.Task {
-		send := c.http.Prepare(config, use, c.describe(), c.scope.Lookup)
-		return agent.Task{Filler: c.render(config.Filler), Run: func(ctx context.Context) agent.Result {
-			outcome := send(ctx)
-			return agent.Result{Text: outcome.Text, Failed: outcome.Failed, Apply: func() { c.learn(config, outcome.JSON) }}
-		}}
+		return c.httpTask(config, c.http.Prepare(config, use, c.describe(), c.scope.Lookup))
+	}}
+}
+
+func (c *Call) httpTask(config *configs.Tool, send func(context.Context) tools.Outcome) agent.Task {
+	return agent.Task{Filler: c.render(config.Filler), Run: func(ctx context.Context) agent.Result {
+		outcome := send(ctx)
+		return agent.Result{Text: outcome.Text, Failed: outcome.Failed, Apply: func() { c.learn(config, outcome.JSON) }}
 	}}
 }
 

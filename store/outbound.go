@@ -28,6 +28,8 @@ type DialPlan struct {
 	ForwardTo   string            `json:"forward_to,omitempty"`
 	Stranger    bool              `json:"stranger,omitempty"`
 	Arrival     *Arrival          `json:"arrival,omitempty"`
+
+	Test *configs.TestSettings `json:"test,omitempty"`
 }
 
 // An Arrival is how any node knows the INVITE of an announced call.
