@@ -95,12 +95,11 @@ func (m *Manager) Judge(ctx context.Context, tenant string, timeline []record.En
 		}
 		question.LLM = &configs.Engine{Provider: providers[i].ID}
 	}
-	engines := &configs.Engines{Engine: *question.LLM}
-	model, err := m.Registry.Model(tenant, engines)
+	model, err := m.Registry.Model(tenant, &configs.Engines{Engine: *question.LLM})
 	if err != nil {
 		return "", configs.Invalid("llm", "%v", err)
 	}
-	answer, err := analysis.Judge(ctx, model, engines, question.Text, timeline)
+	answer, err := analysis.Judge(ctx, model, question.Text, timeline)
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", ErrProvider, err)
 	}

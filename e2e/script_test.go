@@ -50,8 +50,11 @@ func TestScriptStubsAToolAndItsCallCanBeRepeated(t *testing.T) {
 		"[keypad] 1#":         {Say: "Goodbye.", Calls: []fake.Function{{Name: configs.EndCall}}},
 	}
 	s.Model.SetScript(func(chat fake.Chat) fake.Reply {
-		if strings.Contains(string(chat.Messages[0].Content), "Was a time given?") && strings.Contains(string(chat.Last().Content), "At noon.") {
-			return fake.Reply{Say: `{"outcome":"success"}`}
+		if asked := string(chat.Last().Content); strings.Contains(asked, "Question:") {
+			if strings.Contains(asked, "Was a time given?") && strings.Contains(asked, "At noon.") {
+				return fake.Reply{Say: "Yes."}
+			}
+			return fake.Reply{Say: "No."}
 		}
 		return answers[string(chat.Last().Content)]
 	})
@@ -80,6 +83,13 @@ calls:
 	misspelt, out := s.RunScript(strings.Replace(text, "{find:", "{fnid:", 1))
 	s.Want(scripts.Failed(misspelt) == 1 && strings.Contains(out, `no tool "fnid"`), "%s", out)
 	s.Want(len(system.Requests()) == 0, "the real tool ran")
+
+	const question = "judge: {provider: " + launch.ModelProvider + "}\ncalls: [{to: '" + launch.Number + "', expect: {questions: ['Was it rude?']}}]"
+	denied, out := s.RunScript(question)
+	s.Want(scripts.Failed(denied) == 1 && strings.Contains(out, "got:      no\n"), "%s", out)
+	s.Model.SetScript(func(fake.Chat) fake.Reply { return fake.Reply{Say: "Yes."} })
+	flattered, out := s.RunScript(question)
+	s.Want(scripts.Failed(flattered) == 1 && strings.Contains(out, "cannot judge"), "%s", out)
 }
 
 func TestScriptCallersAreRememberedWithinARunOnly(t *testing.T) {

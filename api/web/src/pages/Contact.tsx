@@ -8,6 +8,7 @@ import { Action } from '../ui/Action';
 import { contactTitle, pretty, when } from '../ui/format';
 import { Card, Facts, Heading } from '../ui/Layout';
 import { Empty, Loaded } from '../ui/States';
+import { saveFile } from '../ui/saveFile';
 import { type Columns, Table } from '../ui/Table';
 import { toast } from '../ui/Toast';
 
@@ -22,10 +23,7 @@ const erasure = { title: 'Erase this person?', text: 'Their calls, timelines and
 export function Contact({ id }: { id: string }) {
   const url = path`/v1/contacts/${id}`;
   async function download() {
-    const file = new Blob([pretty(await get(`${url}/export`))], { type: 'application/json' });
-    const link = Object.assign(document.createElement('a'), { href: URL.createObjectURL(file), download: `${id}.json` });
-    link.click();
-    URL.revokeObjectURL(link.href);
+    saveFile(`${id}.json`, 'application/json', pretty(await get(`${url}/export`)));
   }
   return (
     <Loaded from={useGet<Api['Contact']>(url)}>

@@ -1,4 +1,4 @@
-import { path, request } from '../../api/http';
+import { get, path, request } from '../../api/http';
 import { replace } from '../../app/router';
 import { Action } from '../../ui/Action';
 import { CallBadge } from '../../ui/Badge';
@@ -6,6 +6,7 @@ import { Composer } from '../../ui/Composer';
 import { callTitle, elapsed, when, words } from '../../ui/format';
 import { Card, Heading } from '../../ui/Layout';
 import { Loaded, Notice } from '../../ui/States';
+import { saveFile } from '../../ui/saveFile';
 import { Analysis } from './Analysis';
 import { Details, Inputs } from './Details';
 import { Ladder } from './Ladder';
@@ -20,6 +21,11 @@ const erasure = {
   text: 'Its timeline, analysis and recording go too, and a live call is ended. This cannot be undone.',
   verb: 'Erase',
 };
+
+async function saveScript(id: string) {
+  const { yaml } = await get<{ yaml: string }>(path`/v1/calls/${id}/script`);
+  saveFile(`${id}.test.yaml`, 'application/yaml', yaml);
+}
 
 export function CallPage({ id }: { id: string }) {
   const record = useCall(id);
@@ -44,6 +50,7 @@ export function CallPage({ id }: { id: string }) {
                 Hang up
               </Action>
             )}
+            {call.status === 'ended' && call.answered_at && call.trunk_id && <Action run={() => saveScript(id)}>Save as a test</Action>}
             <Action ask={erasure} done="Erased." run={() => request('DELETE', path`/v1/calls/${id}`).then(() => replace('#/calls'))}>
               Erase
             </Action>
