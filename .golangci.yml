@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop]
+  build-tags: [interop, soak]
   allow-serial-runners: true
 
 formatters:
@@ -24,7 +24,7 @@ linters:
     misspell:
       locale: UK
       mode: restricted
-      ignore-rules: [dialing, recognizer, synthesizer, synthesize, analyze, analyzed, dialog, dialogs, authorization, catalog, initialize, serialization, color, center]
+      ignore-rules: [finalize, dialing, recognizer, synthesizer, synthesize, analyze, analyzed, dialog, dialogs, authorization, catalog, initialize, serialization, color, center]
     depguard:
       # A package imports only from the rows below its own: see docs/architecture.md.
       rules:

@@ -26,7 +26,7 @@ func (c *AgentConfig) Publishable(provider func(id string) *Provider) (p Problem
 			p.Add(use.Field+".voice", "is missing; %s has no default voice, so give the id of one from your account's voice library", v.Type)
 		}
 	}
-	if c.Conversation.Context == Summary && !(*c.Analysis.Enabled && *c.Analysis.Summary) {
+	if c.Conversation.Context == Summary && (!*c.Analysis.Enabled || !*c.Analysis.Summary) {
 		p.Add("config.analysis", "conversation.context summary is made from call summaries; set analysis.enabled and analysis.summary to true")
 	}
 	return p

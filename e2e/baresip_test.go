@@ -90,7 +90,7 @@ func (s *scene) Baresip(phone softphone) baresip {
 // Type gives baresip a command of its menu.
 func (b baresip) Type(command string) {
 	b.s.Helper()
-	request, err := http.NewRequestWithContext(b.s.Soon(), "GET", "http://"+b.control+"/raw/?"+url.PathEscape(command), nil)
+	request, err := http.NewRequestWithContext(b.s.Soon(), http.MethodGet, "http://"+b.control+"/raw/?"+url.PathEscape(command), nil)
 	b.s.Check(err)
 	response, err := http.DefaultClient.Do(request)
 	b.s.Check(err)

@@ -60,7 +60,7 @@ func TestANodeAtCapacityRefusesNewCallsAlone(t *testing.T) {
 	restore := s.Ration(unix.RLIMIT_NOFILE, uint64(len(open))+8)
 
 	browse := func() *http.Response {
-		request, err := http.NewRequestWithContext(s.Soon(), "POST", "http://"+s.Node.HTTP+"/v1/sip/calls/browser", strings.NewReader(`{"agent_id":"`+launch.AgentID+`"}`))
+		request, err := http.NewRequestWithContext(s.Soon(), http.MethodPost, "http://"+s.Node.HTTP+"/v1/sip/calls/browser", strings.NewReader(`{"agent_id":"`+launch.AgentID+`"}`))
 		s.Check(err)
 		request.Header = http.Header{"Authorization": {"Bearer " + s.Node.Key}, "Content-Type": {"application/json"}}
 		response, err := http.DefaultClient.Do(request)

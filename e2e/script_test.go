@@ -128,7 +128,7 @@ func TestScriptCommandFailsOnAWrongExpectation(t *testing.T) {
 	dir := t.TempDir()
 	s.Check(os.WriteFile(filepath.Join(dir, "ask.wav"), audio.WAV(fake.Phrase(askHours), fake.Rate), 0o600))
 	s.Check(os.WriteFile(filepath.Join(dir, "test.yaml"), []byte(`calls:
-  - to: "` + launch.Number + `"
+  - to: "`+launch.Number+`"
     steps:
       - wav: ask.wav
         expect:

@@ -91,7 +91,7 @@ func TestHTTPSAndSIPTakeUpARenewedCertificate(t *testing.T) {
 	whipURL := func(config *tls.Config) (string, error) {
 		transport := &http.Transport{TLSClientConfig: config.Clone(), ForceAttemptHTTP2: true}
 		defer transport.CloseIdleConnections()
-		request, err := http.NewRequestWithContext(s.Soon(), "POST", "https://"+s.Node.HTTP+"/v1/sip/calls/browser", strings.NewReader(`{"agent_id":"`+launch.AgentID+`"}`))
+		request, err := http.NewRequestWithContext(s.Soon(), http.MethodPost, "https://"+s.Node.HTTP+"/v1/sip/calls/browser", strings.NewReader(`{"agent_id":"`+launch.AgentID+`"}`))
 		s.Check(err)
 		request.Header.Set("Authorization", "Bearer "+s.Node.Key)
 		response, err := transport.RoundTrip(request)

@@ -43,7 +43,7 @@ func findSDP(contentType string, body []byte, depth int) (description []byte, un
 	for {
 		part, err := parts.NextRawPart()
 		if err != nil {
-			return nil, err == io.EOF //nolint:errorlint // a wrapped EOF means that the body was cut short
+			return nil, err == io.EOF // a wrapped EOF means that the body was cut short
 		}
 		content, _ := io.ReadAll(part) // some gateways leave out the closing boundary
 		if description, _ := findSDP(part.Header.Get("Content-Type"), content, depth-1); description != nil {

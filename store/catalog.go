@@ -109,7 +109,7 @@ func (c *Catalog) readResources(ctx context.Context, where string, args ...any) 
 				return nil, err
 			}
 		}
-		r.Check() // for its defaults: what was once accepted stays in use
+		_ = r.Check() // for its defaults: what was once accepted stays in use
 		resources = append(resources, r)
 	}
 	return resources, nil

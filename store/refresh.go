@@ -66,7 +66,7 @@ func (c *Catalog) newestVersion(ctx context.Context, tenant, agent string) (chan
 	if errors.Is(err, ErrNotFound) {
 		return func() { c.removeVersions(tenant, agent) }, nil
 	}
-	v.Config.Check()
+	_ = v.Config.Check()
 	return func() {
 		if held := c.versions[versionKey{tenant, agent, 0}]; held == nil || held.Version != v.Version || !held.PublishedAt.Equal(v.PublishedAt) {
 			c.addNewest(&v)

@@ -28,7 +28,7 @@ func (c *Catalog) loadVersions(ctx context.Context, into *snapshot) error {
 	}
 	into.versions = map[versionKey]*configs.Version{}
 	for _, v := range newest {
-		v.Config.Check()
+		_ = v.Config.Check()
 		into.addNewest(&v)
 	}
 	for _, number := range into.numbers {
@@ -51,7 +51,7 @@ func (c *Catalog) readVersion(ctx context.Context, key versionKey) (*configs.Ver
 	if err != nil {
 		return nil, err
 	}
-	v.Config.Check()
+	_ = v.Config.Check()
 	return &v, nil
 }
 

@@ -71,7 +71,7 @@ func (c caller) send(batches int, level int16) {
 		pcm[i] = level
 	}
 	for range batches {
-		c.Send(audio.PCMU.Encode(nil, pcm))
+		_ = c.Send(audio.PCMU.Encode(nil, pcm))
 		time.Sleep(batch)
 		synctest.Wait()
 	}
@@ -80,9 +80,9 @@ func (c caller) send(batches int, level int16) {
 // speak cues late, as a voice detector does.
 func (c caller) speak(batches int) {
 	c.send(1, 1000)
-	c.Cue(Speaking)
+	_ = c.Cue(Speaking)
 	c.send(batches-1, 1000)
-	c.Cue(Paused)
+	_ = c.Cue(Paused)
 }
 
 func (c caller) expect(t *testing.T, want ...Transcript) {
@@ -108,7 +108,7 @@ func TestUtterancesSettleTheWholeTurn(t *testing.T) {
 		c.speak(2)
 		c.send(100, 0)
 		c.expect(t, Transcript{Text: "5.0", State: Settled, Through: 607 * batch})
-		c.Cue(TurnTaken)
+		_ = c.Cue(TurnTaken)
 		c.speak(4)
 		c.send(5, 0)
 		c.expect(t, Transcript{Text: "4.0", State: Settled, Through: 711 * batch})
@@ -125,10 +125,10 @@ func TestUtterancesPreviewOnceAndKeepSpeechThatGoesOn(t *testing.T) {
 		c.speak(50)
 		c.send(10, 0)
 		c.expect(t, Transcript{Text: "11.0", State: Partial, Through: 21 * batch}, Transcript{Text: "50.0", State: Settled, Through: 61 * batch})
-		c.Cue(Speaking)
+		_ = c.Cue(Speaking)
 		c.send(3, 1000)
-		c.Cue(TurnTaken)
-		c.Cue(Paused)
+		_ = c.Cue(TurnTaken)
+		_ = c.Cue(Paused)
 		c.send(3, 0)
 		c.expect(t, Transcript{Text: "3.0", State: Settled, Through: 74 * batch})
 	})

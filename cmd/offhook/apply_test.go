@@ -25,7 +25,12 @@ func startTestNode(t *testing.T) *node {
 	go func() { done <- runNode(ctx, settings, func(n *node) error { ready <- n; return nil }) }()
 	select {
 	case n := <-ready:
-		t.Cleanup(func() { stop(); <-done })
+		t.Cleanup(func() {
+			stop()
+			if err := <-done; err != nil {
+				t.Error(err)
+			}
+		})
 		return n
 	case err := <-done:
 		stop()

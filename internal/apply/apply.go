@@ -101,7 +101,7 @@ func plan(ctx context.Context, api *client.Client, items []item, onlyMissing boo
 		refusals = stored.check(changes)
 	}
 	if refusals != nil {
-		return nil, errors.Join(errors.New("nothing was changed, because of these faults:"), errors.Join(refusals[:min(len(refusals), 20)]...))
+		return nil, fmt.Errorf("nothing was changed, because of these faults:\n%w", errors.Join(refusals[:min(len(refusals), 20)]...))
 	}
 	return changes, nil
 }

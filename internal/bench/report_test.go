@@ -33,6 +33,7 @@ func TestReport(t *testing.T) {
 
 func TestMeasureAgreesWithTheProcessItself(t *testing.T) {
 	for start := ownCPU(); ownCPU()-start < 50*time.Millisecond; {
+		continue // burn CPU
 	}
 	before := ownCPU()
 	used, err := measure(os.Getpid())

@@ -15,8 +15,10 @@ const (
 	Prompt   = "You answer the phone at a front desk."
 	Greeting = "Front desk, good morning."
 
-	SpeechProvider, SpeechKey = "speech", "fake-speech-key"
-	ModelProvider, ModelKey   = "model", "fake-model-key"
+	SpeechProvider = "speech"
+	SpeechKey      = "fake-speech-key"
+	ModelProvider  = "model"
+	ModelKey       = "fake-model-key"
 )
 
 // Agent returns an agent with default settings on the providers that Provision sets up.
