@@ -100,13 +100,13 @@ func (r *Runner) deliver(ctx context.Context, job *river.Job[deliveryJob]) error
 	} else if err != nil {
 		return err
 	}
-	leave, admitted := r.receivers.enter(d.Tenant + "/" + d.WebhookID)
-	if !admitted {
-		// The longer a backlog has lasted, the less often each of its jobs looks again.
-		return river.JobSnooze(time.Second + rand.N(min(time.Since(job.CreatedAt).Abs()+time.Second, 10*time.Minute)))
+	leave, stuck := r.receivers.enter(d.Tenant + "/" + d.WebhookID)
+	if leave == nil {
+		// The longer a receiver has taken nothing, the less often each job of its backlog looks again.
+		return river.JobSnooze(time.Second + rand.N(min(5*time.Second+stuck, 10*time.Minute)))
 	}
 	result, status := r.attempt(ctx, d, payload)
-	leave()
+	leave(status == record.Delivered)
 
 	d.Attempts, d.LastAttemptAt, d.LastResult, d.Status = d.Attempts+1, record.Now(), result, status
 	if status == record.DeliveryPending && job.Attempt >= job.MaxAttempts {
@@ -158,38 +158,42 @@ type receivers struct {
 type receiver struct {
 	workers int
 	turns   chan struct{}
+	moved   time.Time // when it last took a delivery, or became busy
 }
 
-// enter waits for a turn with a receiver, unless too many are waiting already or it is slow to come.
-func (rs *receivers) enter(name string) (leave func(), admitted bool) {
+// enter waits for a turn with a receiver. If too many are waiting already, or the turn is slow to
+// come, it returns only how long the receiver has been stuck.
+func (rs *receivers) enter(name string) (leave func(delivered bool), stuck time.Duration) {
 	rs.mu.Lock()
 	if rs.busy == nil {
 		rs.busy = map[string]*receiver{}
 	}
 	r := rs.busy[name]
 	if r == nil {
-		r = &receiver{turns: make(chan struct{}, perReceiver)}
+		r = &receiver{turns: make(chan struct{}, perReceiver), moved: time.Now()}
 		rs.busy[name] = r
 	}
-	if admitted = r.workers < waitingPerReceiver; admitted {
-		r.workers++
-	}
+	r.workers++
+	room, stuck := r.workers <= waitingPerReceiver, time.Since(r.moved)
 	rs.mu.Unlock()
-	if !admitted {
-		return nil, false
-	}
-	goAway := func() {
+
+	goAway := func(delivered bool) {
 		rs.mu.Lock()
 		defer rs.mu.Unlock()
+		if delivered {
+			r.moved = time.Now()
+		}
 		if r.workers--; r.workers == 0 {
 			delete(rs.busy, name)
 		}
 	}
-	select {
-	case r.turns <- struct{}{}:
-		return func() { <-r.turns; goAway() }, true
-	case <-time.After(longestWait):
-		goAway()
-		return nil, false
+	if room {
+		select {
+		case r.turns <- struct{}{}:
+			return func(delivered bool) { <-r.turns; goAway(delivered) }, 0
+		case <-time.After(longestWait):
+		}
 	}
+	goAway(false)
+	return nil, stuck
 }

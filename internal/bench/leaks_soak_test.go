@@ -139,7 +139,6 @@ func callAtRandom(ctx context.Context, node *launch.Node, index int, mayVanish b
 }
 
 func TestSoakLeaks(t *testing.T) {
-	const atOnce = 100
 	ctx := t.Context()
 	providers, err := fake.Start(fake.Hosted())
 	check(t, err)
@@ -151,41 +150,18 @@ func TestSoakLeaks(t *testing.T) {
 	check(t, err)
 	defer node.Close()
 	pause(ctx, 10*time.Second) // the job queue starts its upkeep once it has elected itself
-	start := holdingsOf(t, node)
+	cold := holdingsOf(t, node)
 	check(t, node.Provision(ctx, providers.URL, launch.Agent()))
 	check(t, node.Do(ctx, http.MethodPut, "/v1/webhooks/soak", configs.Webhook{URL: server.URL}, nil))
 
-	var (
-		faults, callers  sync.WaitGroup
-		placed, answered atomic.Int64
-		mu               sync.Mutex
-		outcomes         = map[string]int{}
-	)
-	failing, mend := context.WithCancel(ctx)
-	faults.Go(func() { misbehave(failing, providers) })
-	began, goal := time.Now(), int64(*soakCalls)
-	for range atOnce {
-		callers.Go(func() {
-			for answered.Load() < goal && placed.Load() < 2*goal {
-				// A caller who vanishes holds a line for two minutes.
-				outcome, ok := callAtRandom(ctx, node, int(placed.Add(1)), answered.Load() < goal/2)
-				if ok {
-					answered.Add(1)
-				}
-				mu.Lock()
-				outcomes[outcome]++
-				mu.Unlock()
-			}
-		})
-	}
-	callers.Wait()
-	mend()
-	faults.Wait()
-	t.Logf("%d calls answered in %v, with %d model requests and %d webhooks: %v",
-		answered.Load(), time.Since(began).Round(time.Second), len(providers.Model.Chats()), hooks.events.Load(), outcomes)
-	if answered.Load() < goal {
-		t.Error("too few calls were answered")
-	}
+	// Go never frees a goroutine's descriptor or shrinks a map, and caches fill on first use. So the
+	// heap is compared with what it is after a first load of the same width, and the rest with a cold node.
+	churn(t, node, providers, int64(*soakCalls)/5, false)
+	pause(ctx, 160*time.Second) // transactions last 32 s, and an idle heap is collected every 2 minutes
+	start := cold
+	start.HeapMiB = holdingsOf(t, node).HeapMiB
+	t.Logf("cold %+v", cold)
+	churn(t, node, providers, int64(*soakCalls), true)
 
 	// SIP transactions, spare sockets and idle HTTP connections have to time out.
 	ended, now := time.Now(), holdingsOf(t, node)
@@ -204,5 +180,44 @@ func TestSoakLeaks(t *testing.T) {
 		_, _ = node.Wait(ctx)
 		_, stacks, _ := strings.Cut(node.Log(), "SIGQUIT")
 		t.Errorf("the node has not given everything back. Its goroutines%.200000s", stacks)
+	}
+}
+
+const atOnce = 100
+
+// churn places calls that end at random, against providers that fail at random, until goal are answered.
+func churn(t *testing.T, node *launch.Node, providers *fake.Providers, goal int64, vanish bool) {
+	t.Helper()
+	ctx := t.Context()
+	var (
+		faults, callers  sync.WaitGroup
+		placed, answered atomic.Int64
+		mu               sync.Mutex
+		outcomes         = map[string]int{}
+	)
+	failing, mend := context.WithCancel(ctx)
+	faults.Go(func() { misbehave(failing, providers) })
+	began := time.Now()
+	for range atOnce {
+		callers.Go(func() {
+			for answered.Load() < goal && placed.Load() < 2*goal {
+				// A caller who vanishes holds a line for two minutes.
+				outcome, ok := callAtRandom(ctx, node, int(placed.Add(1)), vanish && answered.Load() < goal/2)
+				if ok {
+					answered.Add(1)
+				}
+				mu.Lock()
+				outcomes[outcome]++
+				mu.Unlock()
+			}
+		})
+	}
+	callers.Wait()
+	mend()
+	faults.Wait()
+	t.Logf("%d calls answered in %v, with %d model requests so far: %v",
+		answered.Load(), time.Since(began).Round(time.Second), len(providers.Model.Chats()), outcomes)
+	if answered.Load() < goal {
+		t.Error("too few calls were answered")
 	}
 }
