@@ -32,6 +32,12 @@ func TestOnlyASlowToolGetsItsFiller(t *testing.T) {
 		s.start(answer{tools: []string{"quick"}}, answer{tools: []string{"slow"}}, answer{text: "Done."})
 		s.say("Check.")
 		s.finish("One moment.Done.", "user: Check.", "tool: Q", "assistant: One moment.", "tool: S", "assistant: Done.")
+		if filler := s.timeline[2].Latency; filler != nil {
+			s.t.Errorf("the filler has the latency %+v, want none", *filler)
+		}
+		if wait := s.timeline[4].Latency; wait == nil || wait.Tools < 3100 || wait.Total < wait.Tools {
+			s.t.Errorf("the answer has the latency %+v, want one that holds both tools", wait)
+		}
 	})
 }
 

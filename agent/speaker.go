@@ -212,6 +212,8 @@ func (s *speaker) heard(played time.Duration) (text string) {
 // settle puts what was played in the timeline. spoke is when the caller stopped, for a reply to them.
 func (s *speaker) settle(spoke, asked time.Time, cut bool) {
 	progress := s.track.Progress()
+	// A filler does not end the wait: the model's first words do.
+	answer := slices.IndexFunc(s.passages, func(p *passage) bool { return p.phrase == "" })
 	for i, p := range s.passages {
 		if !p.slotted {
 			continue
@@ -221,12 +223,11 @@ func (s *speaker) settle(spoke, asked time.Time, cut bool) {
 		if i == len(s.passages)-1 && cut {
 			entry.Interrupted = true // the model had more to say
 		}
-		if i == 0 {
-			if entry.At = progress.Began; !spoke.IsZero() && p.phrase == "" {
-				entry.Latency = p.latency(spoke, asked, progress.Began)
-			}
-		} else if entry.At.Before(progress.Began) {
+		if i == 0 || entry.At.Before(progress.Began) {
 			entry.At = progress.Began
+		}
+		if i == answer && !spoke.IsZero() && !p.stages.audio.IsZero() {
+			entry.Latency = p.latency(spoke, asked, entry.At)
 		}
 		s.session.conversation.Settle(p.slot, entry)
 	}

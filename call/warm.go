@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"offhook/agent/provider"
 	"offhook/configs"
 	"offhook/internal/audio"
 	"offhook/internal/record"
@@ -98,10 +99,21 @@ func (m *Manager) Warm(ctx context.Context, v *configs.Version) configs.Problems
 	if err := warm(soon, audio.PCMU, first); err != nil && soon.Err() == nil {
 		return configs.Invalid("config.tts", "the voice does not work: %v", err)
 	}
-	m.background(context.WithoutCancel(ctx), func(ctx context.Context) error {
+	rest := func(ctx context.Context) error {
 		texts := []string{first, v.Config.ErrorMessage, v.Config.FailureMessage}
 		return errors.Join(warm(ctx, audio.PCMU, texts...), warm(ctx, opus.Format, texts...))
-	})
+	}
+	if !m.Registry.RunsHere(v) {
+		m.background(context.WithoutCancel(ctx), rest)
+		return nil
+	}
+	// Left to the background, this would compete for the CPU with the first call.
+	if err := rest(ctx); err != nil {
+		return configs.Invalid("config.tts", "the voice does not work: %v", err)
+	}
+	if opening, err := m.Preview(ctx, v.Tenant, v.AgentID, PreviewRequest{Version: v.Version}); err == nil {
+		lineup.Model.Warm(ctx, provider.Request{Messages: opening.Messages, Tools: opening.Tools})
+	}
 	return nil
 }
 

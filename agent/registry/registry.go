@@ -175,6 +175,12 @@ func (r *Registry) Check(v *configs.Version) error {
 	return problems.Err()
 }
 
+// RunsHere reports whether an agent's first choice of model is a local one.
+func (r *Registry) RunsHere(v *configs.Version) bool {
+	a, err := r.adapter(v.Tenant, configs.LLM, v.Config.LLM.Engine)
+	return err == nil && a.prepare != nil
+}
+
 // Prepare downloads and loads an agent's local models.
 func (r *Registry) Prepare(ctx context.Context, v *configs.Version) (problems configs.Problems) {
 	for _, use := range v.Config.Uses() {

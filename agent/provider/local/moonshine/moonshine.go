@@ -63,6 +63,12 @@ func (m *Model) Close() {
 
 // Transcribe returns the words in 16 kHz samples, if there are any.
 func (m *Model) Transcribe(ctx context.Context, pcm []int16) (string, error) {
+	// A token here is so short that waiting behind a prompt for each would take seconds in all.
+	ctx, release, err := onnx.Hold(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer release()
 	var texts []string
 	for _, piece := range split(pcm) {
 		samples := condition(piece)

@@ -12,12 +12,7 @@ import (
 	ort "github.com/yalue/onnxruntime_go"
 )
 
-var (
-	loading sync.Mutex
-	// cores admits one run at a time, in order of arrival. Each run uses every thread, so two at
-	// once would both finish late. Runs are short: a voice waits for a token, not for a reply.
-	cores = make(chan struct{}, 1)
-)
+var loading sync.Mutex
 
 // Supported says why this binary cannot run networks, and is nil if it can.
 func Supported() error { return nil }
@@ -70,12 +65,11 @@ func Open(model []byte, inputs, outputs []string) (*Session, error) {
 // Run waits its turn and runs the network, and stops part-way if ctx ends. Outputs are floats.
 // One that has a shape is written in place; the others are allocated.
 func (s *Session) Run(ctx context.Context, inputs, outputs []Tensor) error {
-	select {
-	case cores <- struct{}{}:
-		defer func() { <-cores }()
-	case <-ctx.Done():
-		return ctx.Err()
+	ctx, release, err := Hold(ctx)
+	if err != nil {
+		return err
 	}
+	defer release()
 	if s.network == nil {
 		return ErrClosed
 	}
