@@ -45,7 +45,7 @@ func (c *Catalog) loadTenants(ctx context.Context, into *snapshot) error {
 		`SELECT body, id, salt, created_at FROM tenants`)
 	into.tenants = map[string]Tenant{}
 	for _, tenant := range tenants {
-		tenant.Check(tenant.ID) // for its defaults
+		_ = tenant.Check(tenant.ID) // for its defaults
 		into.tenants[tenant.ID] = tenant
 	}
 	return err
