@@ -41,11 +41,11 @@ bench-secure: build
 
 bench-setups: build
 	bin/offhook bench --kind setups
-	bin/offhook bench --kind setups --webhook
+	bin/offhook bench --kind setups --webhook --rate 250
 	bin/offhook bench --kind setups --webhook --analysis --rate 50
 
 bench-browser: build
-	bin/offhook bench --kind browser
+	bin/offhook bench --kind browser --calls 40
 
 # Turn-taking, in simulated time. The first run synthesises and transcribes for some minutes.
 bench-turns: detector espeak
