@@ -62,9 +62,12 @@ func (s *scene) Start(files map[string]string, name string, args ...string) *pro
 	output, err := os.Create(filepath.Join(p.dir, "output.log"))
 	s.Check(err)
 	command.Dir, command.Stdout, command.Stderr = p.dir, output, output
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	s.Check(errors.Join(command.Start(), output.Close()))
 	go func() {
 		_ = command.Wait() // Wait reports the status
+		// Kamailio's workers can outlive it, and would keep a port that another test is given.
+		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
 		close(p.exited)
 	}()
 	s.Cleanup(func() {
