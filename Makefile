@@ -1,5 +1,8 @@
 .PHONY: soak-leaks soak-overload soak-cluster dist test-install build run test interop lint console lint-console bench bench-calls bench-secure bench-setups bench-browser bench-store bench-turns detector espeak
 
+# Some installations of Go are set not to fetch the version that go.mod names.
+export GOTOOLCHAIN := auto
+
 # Flags for `make run`, such as ARGS='--sip 127.0.0.1:5070'.
 ARGS ?=
 

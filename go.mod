@@ -1,6 +1,6 @@
 module offhook
 
-go 1.26.8
+go 1.27.3
 
 ignore ./api/web/node_modules
 
@@ -29,7 +29,6 @@ require (
 	github.com/pion/ice/v4 v4.4.9
 	github.com/pion/interceptor v0.1.51
 	github.com/pion/logging v0.2.4
-	github.com/pion/opus v0.2.0
 	github.com/pion/rtcp v1.2.20
 	github.com/pion/rtp v1.10.6
 	github.com/pion/sdp/v3 v3.0.20
@@ -50,6 +49,7 @@ require (
 	github.com/standard-webhooks/standard-webhooks/libraries v1.4.2
 	github.com/tidwall/gjson v1.21.0
 	github.com/tmaxmax/go-sse v0.12.0
+	github.com/tphakala/go-opus v1.4.0
 	github.com/tphakala/simd v1.16.0
 	github.com/willabides/kongplete v0.4.0
 	github.com/yalue/onnxruntime_go v1.27.0

@@ -3,7 +3,9 @@
 package audio
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/zaf/g711"
@@ -48,32 +50,36 @@ func (f Format) Bytes(d time.Duration) int {
 }
 
 // Duration returns how long a number of bytes lasts.
-func (f Format) Duration(bytes int) time.Duration {
-	return time.Duration(int64(bytes/f.SampleSize())*1e6/int64(f.Rate)) * time.Microsecond
+func (f Format) Duration(size int) time.Duration {
+	return time.Duration(int64(size/f.SampleSize())*1e6/int64(f.Rate)) * time.Microsecond
 }
 
 // Silence overwrites data with silence, which in G.711 is not zero.
 func (f Format) Silence(data []byte) {
-	quiet := [...]byte{Linear16: 0, Mulaw: 0xFF, Alaw: 0xD5}[f.Encoding]
-	for i := range data {
-		data[i] = quiet
+	for len(data) > 0 {
+		data = data[copy(data, silences[f.Encoding]):]
 	}
 }
 
+var silences = [...][]byte{Linear16: make([]byte, 256), Mulaw: bytes.Repeat([]byte{0xFF}, 256), Alaw: bytes.Repeat([]byte{0xD5}, 256)}
+
 // Decode appends the samples in data to pcm.
 func (f Format) Decode(pcm []int16, data []byte) []int16 {
+	count := len(data) / f.SampleSize()
+	pcm = slices.Grow(pcm, count)[:len(pcm)+count]
+	added := pcm[len(pcm)-count:]
 	switch f.Encoding {
 	case Mulaw:
-		for _, b := range data {
-			pcm = append(pcm, g711.DecodeUlawFrame(b))
+		for i, b := range data[:len(added)] {
+			added[i] = g711.DecodeUlawFrame(b)
 		}
 	case Alaw:
-		for _, b := range data {
-			pcm = append(pcm, g711.DecodeAlawFrame(b))
+		for i, b := range data[:len(added)] {
+			added[i] = g711.DecodeAlawFrame(b)
 		}
 	case Linear16:
-		for ; len(data) >= 2; data = data[2:] {
-			pcm = append(pcm, int16(binary.LittleEndian.Uint16(data)))
+		for i := range added {
+			added[i] = int16(binary.LittleEndian.Uint16(data[2*i:]))
 		}
 	}
 	return pcm
@@ -83,6 +89,7 @@ func (f Format) Decode(pcm []int16, data []byte) []int16 {
 func (f Format) Encode(data []byte, pcm []int16) []byte {
 	// The G.711 encoders negate the sample, which overflows at the lowest value.
 	const lowest = -32767
+	data = slices.Grow(data, len(pcm)*f.SampleSize())
 	switch f.Encoding {
 	case Mulaw:
 		for _, s := range pcm {

@@ -4,12 +4,11 @@ package opus
 
 import (
 	"bytes"
-	"encoding/binary"
+	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	pion "github.com/pion/opus"
+	codec "github.com/tphakala/go-opus/opus"
 
 	"offhook/internal/audio"
 )
@@ -23,8 +22,7 @@ const (
 	SpeechBitrate = 32000
 
 	rate          = 16000
-	upsampling    = ClockRate / rate
-	upsampledSize = 960                    // samples in a frame at ClockRate
+	frameSize     = 320                    // samples
 	maxPacketSize = 1276                   // RFC 6716 §3.2.1, and the byte before the frame
 	maxPacketTime = 120 * time.Millisecond // RFC 6716 §3.2.5
 	// settling is how many silent frames carry the end of a sound out of the encoder.
@@ -42,29 +40,28 @@ func IsSilence(packet []byte) bool { return bytes.Equal(packet, silence) }
 
 // An Encoder makes packets of FrameTime.
 type Encoder struct {
-	bitrate   int
-	codec     *pion.Encoder // nil in silence
-	upsampled [upsampledSize]float32
-	quiet     int  // silent frames in a row
-	paused    bool // the ready-made silence has been sent
+	codec  *codec.Encoder
+	pcm    [frameSize]int16
+	packet [maxPacketSize]byte
+	quiet  int  // silent frames in a row
+	paused bool // the last packet was the ready-made silence
 }
 
-// NewEncoder returns an encoder for a bitrate, from 6,000 to 510,000 bits a second.
+// NewEncoder returns an encoder for a positive number of bits a second.
 func NewEncoder(bitrate int) *Encoder {
-	return &Encoder{bitrate: bitrate, quiet: settling}
+	e := &Encoder{quiet: settling}
+	// It fails only for a value out of range.
+	e.codec, _ = codec.NewEncoder(codec.EncoderConfig{SampleRate: rate, Channels: 1, Bitrate: bitrate, CBR: true, Complexity: 1})
+	return e
 }
 
-// resume starts a codec whose band energies are the decoder's: as new at the start of a stream, and
-// at their floor after the ready-made silence. Energies are sent as differences (RFC 6716
-// §4.3.2.1), so from any other state a sound would fade in, or begin with a blast.
+// resume puts the band energies where the ready-made silence left the decoder's. They are sent as
+// differences (RFC 6716 §4.3.2.1), so from any other state a sound would fade in, or begin with a blast.
 func (e *Encoder) resume() error {
-	codec, err := pion.NewEncoder(pion.WithBitrate(e.bitrate), pion.WithBandwidth(pion.BandwidthWideband), pion.WithComplexity(1))
-	if err != nil {
-		return err
-	}
-	if e.codec = codec; e.paused {
-		_, err = codec.EncodeFloat32(make([]float32, upsampledSize), make([]byte, maxPacketSize))
-	}
+	e.codec.Reset()
+	e.paused = false
+	clear(e.pcm[:])
+	_, err := e.codec.Encode(e.pcm[:], e.packet[:])
 	return err
 }
 
@@ -77,32 +74,26 @@ func (e *Encoder) Encode(dst, frame []byte) ([]byte, error) {
 	case bytes.Count(frame, []byte{0}) < len(frame):
 		e.quiet = 0
 	case e.quiet == settling:
-		e.codec, e.paused = nil, true
+		e.paused = true
 		return append(dst, silence...), nil
 	default:
 		e.quiet++
 	}
-	if e.codec == nil {
+	if e.paused {
 		if err := e.resume(); err != nil {
-			return dst, fmt.Errorf("start an Opus encoder: %w", err)
+			return dst, fmt.Errorf("resume Opus after silence: %w", err)
 		}
 	}
-	// Zeros between the samples need no filter: the images that they make lie above 8 kHz, where a
-	// wideband packet has no bands. libopus upsamples in the same way.
-	for i := range upsampledSize / upsampling {
-		e.upsampled[i*upsampling] = float32(int16(binary.LittleEndian.Uint16(frame[2*i:]))) * upsampling / (1 << 15)
-	}
-	dst = slices.Grow(dst, maxPacketSize)
-	n, err := e.codec.EncodeFloat32(e.upsampled[:], dst[len(dst):][:maxPacketSize])
+	n, err := e.codec.Encode(Format.Decode(e.pcm[:0], frame), e.packet[:])
 	if err != nil {
 		return dst, fmt.Errorf("encode Opus: %w", err)
 	}
-	return dst[:len(dst)+n], nil
+	return append(dst, e.packet[:n]...), nil
 }
 
 // A Decoder takes packets of any mode, length and number of channels.
 type Decoder struct {
-	codec pion.Decoder
+	codec *codec.Decoder
 	pcm   []int16
 	quiet int // packets of silence in a row
 }
@@ -110,13 +101,15 @@ type Decoder struct {
 // NewDecoder returns a decoder.
 func NewDecoder() *Decoder {
 	d := &Decoder{pcm: make([]int16, Format.Bytes(maxPacketTime)/Format.SampleSize())}
-	d.codec, _ = pion.NewDecoderWithOutput(rate, 1) // fails only for another rate or number of channels
+	d.codec, _ = codec.NewDecoder(rate, 1) // fails only for another rate or number of channels
 	return d
 }
 
 // Decode appends a packet's audio to dst. A stream's packets should come in order.
 func (d *Decoder) Decode(dst, packet []byte) ([]byte, error) {
 	switch {
+	case len(packet) == 0: // which the codec takes for a request to conceal a loss
+		return dst, errors.New("decode Opus: the packet is empty")
 	case !IsSilence(packet):
 		d.quiet = 0
 	case d.quiet == settling:
@@ -124,7 +117,7 @@ func (d *Decoder) Decode(dst, packet []byte) ([]byte, error) {
 	default:
 		d.quiet++
 	}
-	n, err := d.codec.DecodeToInt16(packet, d.pcm)
+	n, err := d.codec.Decode(packet, d.pcm)
 	if err != nil {
 		return dst, fmt.Errorf("decode Opus: %w", err)
 	}

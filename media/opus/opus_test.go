@@ -52,7 +52,7 @@ func TestSoundKeepsItsLevelAfterEachSilence(t *testing.T) {
 }
 
 func TestTheWaveformSurvivesFromTheFirstFrame(t *testing.T) {
-	const delay = 40 // samples, the 2.5 ms by which CELT's frames overlap
+	const delay = 104 // samples: the encoder's 4 ms of look-ahead, and the 2.5 ms by which frames overlap
 	encoder, decoder := NewEncoder(SpeechBitrate), NewDecoder()
 	var said, heard []int16
 	for n := range 25 {
@@ -96,11 +96,5 @@ func BenchmarkDecode(b *testing.B) {
 	var frame []byte
 	for b.Loop() {
 		frame = must(decoder.Decode(frame[:0], packet))
-	}
-}
-
-func BenchmarkResume(b *testing.B) {
-	for frame := chord(0); b.Loop(); {
-		must(NewEncoder(SpeechBitrate).Encode(nil, frame))
 	}
 }

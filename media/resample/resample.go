@@ -3,7 +3,6 @@
 package resample
 
 import (
-	"math"
 	"slices"
 
 	"github.com/tphakala/simd/f32"
@@ -15,6 +14,8 @@ type Resampler struct {
 	filter *filter // nil when the rates are equal
 	input  []float32
 	phase  int // of the next output, whose window starts at input[0]
+	// output is made one phase of the filter at a time, in part.
+	output, part []float32
 }
 
 // New returns a resampler between two positive rates in hertz.
@@ -32,9 +33,9 @@ func (r *Resampler) Process(dst, src []int16) []int16 {
 	if r.filter == nil {
 		return append(dst, src...)
 	}
-	for _, sample := range src {
-		r.input = append(r.input, float32(sample))
-	}
+	held := len(r.input)
+	r.input = resized(r.input, held+len(src))
+	f32.Int16ToFloat32Scale(r.input[held:], src, 1)
 	return r.drain(dst)
 }
 
@@ -62,20 +63,34 @@ func (r *Resampler) pad(samples int) {
 
 func (r *Resampler) drain(dst []int16) []int16 {
 	f := r.filter
-	start, phase := 0, r.phase
+	windows := len(r.input) - f.taps + 1
+	count := max(windows*f.up-r.phase+f.down-1, 0) / f.down
+	made := len(dst)
+	dst = resized(dst, made+count)
 	// Each side of a call is digital silence for much of the time, and that needs no filtering.
-	sounding := slices.ContainsFunc(r.input, func(sample float32) bool { return sample != 0 })
-	for start+f.taps <= len(r.input) {
-		var sample int16
-		if sounding {
-			sum := f32.DotProduct(f.phases[phase], r.input[start:start+f.taps])
-			sample = int16(min(max(math.RoundToEven(float64(sum)), math.MinInt16), math.MaxInt16))
-		}
-		dst = append(dst, sample)
-		for phase += f.down; phase >= f.up; phase -= f.up {
-			start++
-		}
+	if f32.MaxAbs(r.input) == 0 {
+		clear(dst[made:])
+	} else {
+		f32.Float32ToInt16Scale(dst[made:], r.filtered(count), 1)
 	}
-	r.input, r.phase = r.input[:copy(r.input, r.input[start:])], phase
+	next := r.phase + count*f.down
+	r.input, r.phase = r.input[:copy(r.input, r.input[next/f.up:])], next%f.up
 	return dst
 }
+
+// filtered returns the next outputs. Those that lie filter.up apart share a phase, and so a row of taps.
+func (r *Resampler) filtered(count int) []float32 {
+	f := r.filter
+	r.output = resized(r.output, count)
+	for first := range min(f.up, count) {
+		at := r.phase + first*f.down
+		r.part = resized(r.part, (count-first+f.up-1)/f.up)
+		f32.ConvolveDecimate(r.part, r.input[at/f.up:], f.phases[at%f.up], f.down, 0)
+		for i, sample := range r.part {
+			r.output[first+i*f.up] = sample
+		}
+	}
+	return r.output
+}
+
+func resized[T any](s []T, length int) []T { return slices.Grow(s, max(length-len(s), 0))[:length] }
