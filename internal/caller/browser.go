@@ -27,6 +27,8 @@ const NominationDelay = 200 * time.Millisecond
 type Browser struct {
 	*Line
 	peer       *webrtc.PeerConnection
+	socket     *stampingSocket
+	mux        ice.UDPMux
 	microphone *webrtc.TrackLocalStaticRTP
 	close      context.CancelFunc
 
@@ -36,7 +38,14 @@ type Browser struct {
 
 // OpenBrowser returns a browser, which must be closed.
 func OpenBrowser() (*Browser, error) {
+	conn, err := listenStamped(netip.AddrFrom4([4]byte{127, 0, 0, 1}))
+	if err != nil {
+		return nil, err
+	}
+	socket := &stampingSocket{PacketConn: conn, conn: conn}
 	settings := webrtc.SettingEngine{LoggerFactory: &logging.DefaultLoggerFactory{Writer: io.Discard}}
+	mux := webrtc.NewICEUDPMux(settings.LoggerFactory.NewLogger("ice"), socket)
+	settings.SetICEUDPMux(mux)
 	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4})
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	settings.SetIncludeLoopbackCandidate(true)
@@ -45,14 +54,15 @@ func OpenBrowser() (*Browser, error) {
 	api := webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithInterceptorRegistry(&interceptor.Registry{}))
 	peer, err := api.NewPeerConnection(webrtc.Configuration{})
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, mux.Close())
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	b := &Browser{Line: &Line{closed: ctx.Done()}, peer: peer, close: cancel}
+	b := &Browser{Line: &Line{closed: ctx.Done()}, peer: peer, socket: socket, mux: mux, close: cancel}
 	if err := b.equip(); err != nil {
 		b.Close()
 		return nil, err
 	}
+	context.AfterFunc(ctx, lineClock.add(b.microphoneBeat()))
 	return b, nil
 }
 
@@ -78,7 +88,6 @@ func (b *Browser) equip() (err error) {
 			b.close()
 		}
 	})
-	go b.transmitOpus()
 	return nil
 }
 
@@ -97,7 +106,7 @@ func (b *Browser) Dial(ctx context.Context, whipURL, token string) error {
 		return err
 	}
 	b.session = location
-	b.connect(stream{addr: netip.AddrPortFrom(netip.IPv4Unspecified(), 0)}) // ICE knows the real one
+	b.connect(stream{addr: netip.AddrPortFrom(netip.IPv4Unspecified(), 0), codec: Opus}) // ICE knows the real one
 	return b.peer.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: answer})
 }
 
@@ -120,6 +129,7 @@ func (b *Browser) Hangup(ctx context.Context) error {
 func (b *Browser) Close() {
 	b.close()
 	_ = b.peer.Close() // fails only to tell a node that has gone
+	_ = b.mux.Close()
 }
 
 // Messages returns what has arrived on the data channel.

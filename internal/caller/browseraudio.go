@@ -1,85 +1,24 @@
 package caller
 
 import (
-	"context"
-	"slices"
-	"sync"
+	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/pion/rtp"
 	"github.com/pion/webrtc/v4"
-
-	"offhook/internal/audio"
-	"offhook/media/opus"
-	"offhook/media/resample"
 )
 
-const (
-	// browserBitrate is twice a real browser's, so that the fake recogniser still knows the phrases.
-	browserBitrate = 64000
-	// Packets around speech. Opus codes each packet's levels from the one before, so packets made
-	// ahead of time need digital silence first, which puts any decoder in the encoder's state.
-	// Room noise after the speech carries its end.
-	leadIn, tail = 1, 2
-	// The node asks for DTX, under which libopus goes on for 200 ms after speech, and then sends a
-	// packet every 400 ms. Chromium follows each with a bare header, which marks the pause.
-	hangover, dtxInterval = 10, 20
-)
+// The node asks for DTX, under which libopus goes on for 200 ms after speech, and then sends a
+// packet every 400 ms. Chromium follows each with a bare header, which marks the pause.
+const hangover, dtxInterval = 10, 20
 
-// roomNoise is the one packet that a browser repeats while nobody speaks.
-var roomNoise = sync.OnceValue(func() []byte { return encode(nil)[leadIn+tail-1] })
-
-// encoded holds the packets of all that has been said, so that a load costs no encoding.
-var encoded sync.Map // of speechKey to [][]byte
-
-type speechKey struct {
-	first  *int16
-	length int
-}
-
-// Encode does ahead of time the work that a Browser's first saying of the samples would do.
-// They must not change afterwards.
-func Encode(pcm []int16) { packetsOf(pcm) }
-
-func packetsOf(pcm []int16) [][]byte {
-	key := speechKey{length: len(pcm)}
-	if len(pcm) > 0 {
-		key.first = &pcm[0]
-	}
-	packets, ok := encoded.Load(key)
-	if !ok {
-		packets, _ = encoded.LoadOrStore(key, encode(pcm))
-	}
-	return packets.([][]byte)
-}
-
-func encode(speech []int16) (packets [][]byte) {
-	noise, line := hiss()[:packetSamples], audio.Linear(Rate)
-	padding := noise[:(packetSamples-len(speech)%packetSamples)%packetSamples]
-	pcm := slices.Concat(speech, padding, slices.Repeat(noise, tail))
-	converter, encoder := resample.NewConverter(line, opus.Format), opus.NewEncoder(browserBitrate)
-	wideband := converter.Flush(converter.Convert(make([]byte, opus.Format.Bytes(leadIn*PacketTime)), line.Encode(nil, pcm)))
-	for frame := range slices.Chunk(wideband, opus.Format.Bytes(PacketTime)) {
-		packet, _ := encoder.Encode(nil, frame) // fails only for part of a frame
-		packets = append(packets, slices.Clone(packet))
-	}
-	return packets
-}
-
-// Say speaks samples at Rate, as a phone does. They must not change afterwards.
-func (b *Browser) Say(ctx context.Context, pcm []int16) (Span, error) {
-	span, err := b.utter(ctx, &utterance{events: packetsOf(pcm)})
-	span.Start, span.End = span.Start.Add(leadIn*PacketTime), span.End.Add(-tail*PacketTime)
-	return span, err
-}
-
-func (b *Browser) transmitOpus() {
-	packet := rtp.Packet{Header: rtp.Header{Version: 2}}
-	timer, quiet := time.NewTimer(0), 0
-	for due := time.Now(); wait(context.Background(), b.Line, timer.C) == nil; timer.Reset(time.Until(due)) {
-		due = due.Add(PacketTime)
+// microphoneBeat returns the browser's work in one PacketTime.
+func (b *Browser) microphoneBeat() func() {
+	packet, quiet := rtp.Packet{Header: rtp.Header{Version: 2}}, 0
+	return func() {
 		b.mu.Lock()
-		packet.Payload = b.take().event
+		packet.Payload = b.take().opus
 		b.mu.Unlock()
 		if packet.Payload == nil {
 			packet.Payload = inPause(quiet)
@@ -91,7 +30,7 @@ func (b *Browser) transmitOpus() {
 			_ = b.microphone.WriteRTP(&packet) // a packet that cannot be sent is a lost one
 			packet.SequenceNumber++
 		}
-		packet.Timestamp += packetSamples * opus.ClockRate / Rate
+		packet.Timestamp += Opus.packetTicks()
 	}
 }
 
@@ -107,25 +46,39 @@ func inPause(quiet int) []byte {
 }
 
 func (b *Browser) listenTo(track *webrtc.TrackRemote) {
-	var (
-		decoder, datagram = opus.NewDecoder(), make([]byte, 1500)
-		received          rtp.Packet
-		decoded           []byte
-		pcm               []int16
-	)
-	for {
+	var received rtp.Packet
+	for datagram := make([]byte, maxDatagram); ; {
 		n, _, err := track.Read(datagram)
 		if err != nil || received.Unmarshal(datagram[:n]) != nil {
 			return
 		}
-		p := Packet{
-			At: time.Now(), Timestamp: received.Timestamp, SSRC: received.SSRC, clockRate: opus.ClockRate,
-			Sequence: received.SequenceNumber, PayloadType: received.PayloadType, Marker: received.Marker,
-		}
-		if decoded, err = decoder.Decode(decoded[:0], received.Payload); err == nil {
-			pcm = opus.Format.Decode(pcm[:0], decoded)
-			p.Length, p.Audible = opus.Format.Duration(len(decoded)), audible(pcm)
-		}
-		b.keep(p, nil)
+		b.mu.Lock()
+		b.keep(b.socket.arrivalOf(received.SequenceNumber), &received, Opus)
+		b.mu.Unlock()
 	}
+}
+
+// A stampingSocket remembers when the latest RTP packets arrived, which the WebRTC stack above it does not pass on.
+type stampingSocket struct {
+	net.PacketConn // conn, less the methods that would read around ReadFrom
+	conn           *net.UDPConn
+	control        [maxControl]byte
+	arrivals       [256]atomic.Int64 // Unix nanoseconds, by the low byte of the sequence number
+}
+
+// ReadFrom is for one goroutine.
+func (s *stampingSocket) ReadFrom(datagram []byte) (int, net.Addr, error) {
+	n, controlLength, _, from, err := s.conn.ReadMsgUDP(datagram, s.control[:])
+	if err != nil {
+		return 0, nil, err
+	}
+	// Version 2 tells RTP from STUN and DTLS (RFC 7983 §7), and SRTP leaves the header in the clear.
+	if n >= 4 && datagram[0]>>6 == 2 && !isRTCP(datagram[1]&0x7F) {
+		s.arrivals[datagram[3]].Store(arrival(s.control[:controlLength]).UnixNano())
+	}
+	return n, from, nil
+}
+
+func (s *stampingSocket) arrivalOf(sequence uint16) time.Time {
+	return time.Unix(0, s.arrivals[uint8(sequence)].Load())
 }

@@ -1,7 +1,6 @@
 package caller
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,13 +10,17 @@ import (
 	"github.com/pion/rtp"
 )
 
-const audibleLevel = 300 // RMS, about -41 dBFS
+const (
+	audibleLevel = 300 // RMS, about -41 dBFS
+	// While nobody waits for sound, packets are left to gather for so many packet times and read at once.
+	readEvery = 6
+)
 
 // A Packet is an RTP packet that the phone received.
 type Packet struct {
 	At          time.Time
 	Length      time.Duration // of its audio; zero for a key press
-	PCM         []int16       // with Options.KeepAudio
+	PCM         []int16       // with Options.KeepAudio; at 16 kHz in G.722 and Opus
 	Timestamp   uint32
 	SSRC        uint32
 	Sequence    uint16
@@ -26,54 +29,43 @@ type Packet struct {
 	Audible     bool
 	Key         byte // the key whose press it ends, or 0
 
-	clockRate time.Duration // of its timestamp, unless that is Rate
+	codec Codec // PayloadType, unless that is a browser's dynamic one
 }
 
 // Packets are in order of arrival.
 type Packets []Packet
 
+// listen reads what has arrived. The caller holds the lock.
 func (l *Line) listen() {
-	datagram, control := make([]byte, 1500), make([]byte, 64)
-	var (
-		received rtp.Packet
-		pcm      []int16
-		incoming cipher
-	)
-	for {
-		n, controlLength, _, _, err := l.conn.ReadMsgUDPAddrPort(datagram, control)
-		if err != nil {
-			return
-		}
-		if l.key != (key{}) {
-			l.mu.Lock()
-			incoming.use(l.far.crypto.key)
-			l.mu.Unlock()
-			if incoming.context == nil {
-				continue // it overtook the SDP that has its key
-			}
-		}
-		// RTCP's packet types read as payload types 64 to 95 (RFC 5761 §4).
-		if received.Unmarshal(incoming.open(datagram[:n])) != nil || received.PayloadType >= 64 && received.PayloadType <= 95 {
-			continue
-		}
-		p := Packet{
-			At: arrival(control[:controlLength]), Timestamp: received.Timestamp, SSRC: received.SSRC,
-			Sequence: received.SequenceNumber, PayloadType: received.PayloadType, Marker: received.Marker,
-		}
-		if format, spoken := Codec(p.PayloadType).format(); spoken {
-			pcm = format.Decode(pcm[:0], received.Payload)
-			p.Length, p.Audible = format.Duration(len(received.Payload)), audible(pcm)
-			if l.keepAudio {
-				p.PCM = slices.Clone(pcm)
-			}
-		}
-		l.keep(p, received.Payload)
+	if l.port == nil {
+		return
 	}
+	l.unread = 0
+	l.port.drain(func(at time.Time, datagram []byte) {
+		if l.key != (key{}) && l.incoming.context == nil {
+			return // it overtook the SDP that has its key
+		}
+		var received rtp.Packet
+		if received.Unmarshal(l.incoming.open(datagram)) == nil && !isRTCP(received.PayloadType) {
+			l.keep(at, &received, Codec(received.PayloadType))
+		}
+	})
 }
 
-func (l *Line) keep(p Packet, payload []byte) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+// isRTCP knows RTCP's packet types, which read as payload types 64 to 95 (RFC 5761 §4).
+func isRTCP(payloadType uint8) bool { return payloadType >= 64 && payloadType <= 95 }
+
+// keep notes a packet. The caller holds the lock.
+func (l *Line) keep(at time.Time, received *rtp.Packet, codec Codec) {
+	payload := received.Payload
+	pcm, length := l.decoder.decode(codec, payload)
+	p := Packet{
+		At: at, Length: length, Audible: audible(pcm), Timestamp: received.Timestamp, SSRC: received.SSRC,
+		Sequence: received.SequenceNumber, PayloadType: received.PayloadType, Marker: received.Marker, codec: codec,
+	}
+	if l.keepAudio {
+		p.PCM = slices.Clone(pcm)
+	}
 	if p.Length == 0 && p.PayloadType == l.far.keyType && len(payload) >= 4 && int(payload[0]) < len(keypad) && payload[1]&0x80 != 0 {
 		p.Key = keypad[payload[0]]
 	}
@@ -95,6 +87,7 @@ func audible(pcm []int16) bool {
 func (l *Line) Heard(after time.Time) Packets {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.listen()
 	return slices.Clip(l.heard[Packets(l.heard).index(after):])
 }
 
@@ -176,7 +169,7 @@ func (ps Packets) Keys() string {
 func (ps Packets) Jitter() (deviations []time.Duration) {
 	for i := 1; i < len(ps); i++ {
 		a, b := ps[i-1], ps[i]
-		if follows := time.Duration(b.Timestamp-a.Timestamp)*time.Second/cmp.Or(a.clockRate, Rate) == a.Length; follows && a.Audible && b.Audible {
+		if follows := time.Duration(b.Timestamp-a.Timestamp)*time.Second/time.Duration(a.codec.clockRate()) == a.Length; follows && a.Audible && b.Audible {
 			deviations = append(deviations, (b.At.Sub(a.At) - a.Length).Abs())
 		}
 	}

@@ -1,7 +1,6 @@
 package caller
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"time"
 )
@@ -21,18 +20,16 @@ func (l *Line) Impair(impairment Impairment) {
 	l.impairment = impairment
 }
 
-// deliver does not keep packet.
-func (i Impairment) deliver(packet []byte, send func([]byte)) {
+// fate returns how many copies of a packet arrive, and how late.
+func (i Impairment) fate() (copies int, delay time.Duration) {
 	if rand.Float64() < i.Loss {
-		return
+		return 0, 0
+	}
+	if i.Jitter > 0 {
+		delay = rand.N(i.Jitter)
 	}
 	if rand.Float64() < i.Duplicates {
-		send(packet)
+		return 2, delay
 	}
-	if i.Jitter <= 0 {
-		send(packet)
-		return
-	}
-	held := bytes.Clone(packet)
-	time.AfterFunc(rand.N(i.Jitter), func() { send(held) })
+	return 1, delay
 }

@@ -1,19 +1,16 @@
 package caller
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/netip"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/pion/rtp"
 )
 
 // All audio is mono at Rate, in packets of PacketTime.
@@ -28,30 +25,24 @@ const (
 // ErrNoCall is returned for sound that has nowhere to go.
 var ErrNoCall = errors.New("the phone is not in a call")
 
-// hiss is what a line carries when nobody speaks: real ones are never digitally silent.
-var hiss = sync.OnceValue(func() []int16 {
-	pcm := make([]int16, Rate)
-	for i := range pcm {
-		pcm[i] = int16(rand.IntN(49) - 24)
-	}
-	return pcm
-})
-
 // A Line is a phone's end of an RTP stream.
 type Line struct {
-	conn         *net.UDPConn
-	addr         netip.AddrPort
 	closed       <-chan struct{}
 	keepAudio    bool
 	key          key // for what we send
 	descriptions atomic.Int64
 
-	mu         sync.Mutex
-	far        stream
-	impairment Impairment
-	queue      []*utterance
-	heard      []Packet
-	sound      signal
+	mu                 sync.Mutex
+	port               *port // nil for a browser
+	far                stream
+	impairment         Impairment
+	queue              []*utterance
+	packer             packer
+	outgoing, incoming cipher
+	decoder            decoder
+	unread             int // packet times since the port was read
+	heard              []Packet
+	sound              signal
 }
 
 // A Span is when the first and last packets of something were sent.
@@ -60,40 +51,55 @@ type Span struct{ Start, End time.Time }
 // An utterance is speech or key presses, waiting to be sent.
 type utterance struct {
 	pcm    []int16
-	events [][]byte // ready-made payloads; a nil one is a packet of silence
+	frames []frame // in place of pcm
 	span   Span
 	err    error
 	done   chan struct{}
 }
 
 func openLine(ctx context.Context, local netip.Addr, options Options) (*Line, error) {
-	conn, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(local, 0)))
+	port, err := openPort(local)
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if err := stampArrivals(conn); err != nil {
-		return nil, err
-	}
-	l := &Line{conn: conn, addr: netip.MustParseAddrPort(conn.LocalAddr().String()), closed: ctx.Done(), keepAudio: options.KeepAudio}
+	l := &Line{port: port, closed: ctx.Done(), keepAudio: options.KeepAudio, packer: newPacker()}
 	if options.SRTP {
 		l.key = newKey()
+		l.outgoing.use(l.key)
 	}
-	go l.transmit()
-	go l.listen()
+	stop := lineClock.add(l.beat)
+	context.AfterFunc(ctx, func() {
+		stop()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.listen()
+		port.close()
+	})
 	return l, nil
 }
 
 func (l *Line) connect(far stream) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.far.addr.IsValid() {
+		l.listen() // what is waiting came under the old terms
+	}
 	l.far = far
+	l.incoming.use(far.crypto.key)
 }
 
 // Say speaks samples at Rate, after anything that is being said, and returns when they have been
-// sent. If ctx ends first it returns at once and the speech goes on.
+// sent. If ctx ends first it returns at once and the speech goes on. The samples must not change afterwards.
 func (l *Line) Say(ctx context.Context, pcm []int16) (Span, error) {
-	return l.utter(ctx, &utterance{pcm: pcm})
+	l.mu.Lock()
+	codec := l.far.codec
+	l.mu.Unlock()
+	if codec != Opus {
+		return l.utter(ctx, &utterance{pcm: pcm})
+	}
+	span, err := l.utter(ctx, &utterance{frames: packetsOf(pcm)})
+	span.Start, span.End = span.Start.Add(leadIn*PacketTime), span.End.Add(-tail*PacketTime)
+	return span, err
 }
 
 // Press sends keys as RFC 4733 events of 100 ms, each ended three times.
@@ -105,7 +111,7 @@ func (l *Line) Press(ctx context.Context, keys string) (Span, error) {
 	if far.addr.IsValid() && far.keyType == 0 {
 		return Span{}, errors.New("the far end takes no key presses: its SDP has no telephone-event")
 	}
-	var events [][]byte
+	var frames []frame
 	for _, key := range keys {
 		code := strings.IndexRune(keypad, key)
 		if code < 0 {
@@ -116,11 +122,11 @@ func (l *Line) Press(ctx context.Context, keys string) (Span, error) {
 			if i >= held {
 				event[1] |= endBit
 			}
-			events = append(events, binary.BigEndian.AppendUint16(event, uint16(packetSamples*min(i, held))))
+			frames = append(frames, frame{event: binary.BigEndian.AppendUint16(event, uint16(packetSamples*min(i, held)))})
 		}
-		events = append(events, make([][]byte, rest)...)
+		frames = append(frames, make([]frame, rest)...)
 	}
-	return l.utter(ctx, &utterance{events: events})
+	return l.utter(ctx, &utterance{frames: frames})
 }
 
 func (l *Line) utter(ctx context.Context, u *utterance) (Span, error) {
@@ -134,20 +140,14 @@ func (l *Line) utter(ctx context.Context, u *utterance) (Span, error) {
 	return u.span, u.err
 }
 
-// A frame is the content of one packet.
-type frame struct {
-	speech []int16
-	event  []byte
-}
-
 // take returns the next packet's content. The caller holds the lock.
 func (l *Line) take() (f frame) {
 	if len(l.queue) == 0 {
 		return f
 	}
 	u := l.queue[0]
-	if len(u.events) > 0 {
-		f.event, u.events = u.events[0], u.events[1:]
+	if len(u.frames) > 0 {
+		f, u.frames = u.frames[0], u.frames[1:]
 	}
 	n := min(len(u.pcm), packetSamples)
 	f.speech, u.pcm = u.pcm[:n], u.pcm[n:]
@@ -157,66 +157,44 @@ func (l *Line) take() (f frame) {
 	if !l.far.addr.IsValid() {
 		u.err = ErrNoCall
 	}
-	if u.err != nil || len(u.pcm)+len(u.events) == 0 {
+	if u.err != nil || len(u.pcm)+len(u.frames) == 0 {
 		l.queue = l.queue[1:]
 		close(u.done)
 	}
 	return f
 }
 
-// transmit sends a packet every PacketTime, and catches up after a delay as a sound card would.
-func (l *Line) transmit() {
-	packer := packer{sequence: uint16(rand.Uint32()), timestamp: rand.Uint32(), ssrc: rand.Uint32()}
-	var outgoing cipher
-	outgoing.use(l.key)
-	timer := time.NewTimer(0)
-	for due := time.Now(); wait(context.Background(), l, timer.C) == nil; timer.Reset(time.Until(due)) {
-		due = due.Add(PacketTime)
-		l.mu.Lock()
-		content, far, impairment := l.take(), l.far, l.impairment
-		l.mu.Unlock()
-		if !far.addr.IsValid() {
+// beat is the line's work in one PacketTime.
+func (l *Line) beat() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.transmit(l.take())
+	if l.unread++; l.unread >= readEvery || l.sound.awaited() {
+		l.listen()
+	}
+}
+
+func (l *Line) transmit(content frame) {
+	far := l.far
+	if !far.addr.IsValid() {
+		return
+	}
+	if l.impairment.SuppressSilence && content.silent() {
+		l.packer.skip(far)
+		return
+	}
+	packet := l.outgoing.seal(l.packer.pack(content, far))
+	copies, delay := l.impairment.fate()
+	for range copies {
+		if delay == 0 {
+			l.port.send(far.addr, packet)
 			continue
 		}
-		if impairment.SuppressSilence && len(content.speech)+len(content.event) == 0 {
-			packer.skip()
-			continue
-		}
-		impairment.deliver(outgoing.seal(packer.pack(content, far)), func(packet []byte) {
-			_, _ = l.conn.WriteToUDPAddrPort(packet, far.addr) // a packet that cannot be sent is a lost one
+		held := bytes.Clone(packet)
+		time.AfterFunc(delay, func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.port.send(far.addr, held)
 		})
 	}
-}
-
-// A packer numbers and encodes packets, in one buffer.
-type packer struct {
-	sequence                  uint16
-	timestamp, ssrc, keyStart uint32
-	flowing                   bool
-	buffer                    [12 + packetSamples]byte
-}
-
-func (p *packer) skip() {
-	p.timestamp += packetSamples
-	p.flowing = false
-}
-
-func (p *packer) pack(f frame, far stream) []byte {
-	header := rtp.Header{Version: 2, Marker: !p.flowing, PayloadType: uint8(far.codec), SequenceNumber: p.sequence, Timestamp: p.timestamp, SSRC: p.ssrc}
-	packet := p.buffer[:header.MarshalSize()]
-	if f.event != nil {
-		// Every packet of an event carries the timestamp of its first (RFC 4733 §2.5.1.2).
-		if header.Marker = binary.BigEndian.Uint16(f.event[2:]) == packetSamples; header.Marker {
-			p.keyStart = p.timestamp
-		}
-		header.PayloadType, header.Timestamp = far.keyType, p.keyStart
-		packet = append(packet, f.event...)
-	} else {
-		format, _ := far.codec.format()
-		padding := hiss()[p.timestamp%(Rate-packetSamples):][:packetSamples-len(f.speech)]
-		packet = format.Encode(format.Encode(packet, f.speech), padding)
-	}
-	_, _ = header.MarshalTo(packet) // fails only for want of room
-	p.sequence, p.timestamp, p.flowing = p.sequence+1, p.timestamp+packetSamples, true
-	return packet
 }

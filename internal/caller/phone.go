@@ -165,6 +165,8 @@ func (s *signal) next() <-chan struct{} {
 	return s.changed
 }
 
+func (s *signal) awaited() bool { return s.changed != nil }
+
 func (s *signal) fire() {
 	if s.changed != nil {
 		close(s.changed)

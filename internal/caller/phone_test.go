@@ -96,7 +96,7 @@ func TestCall(t *testing.T) {
 				t.Errorf("quiet began at %v, before the speech ended at %v", stopped, said.End)
 			}
 			sound := slices.DeleteFunc(slices.Clone(far.Heard(start)), func(p Packet) bool { return !p.Audible })
-			format, _ := codec.format()
+			format := codec.law()
 			if !slices.Equal(sound.PCM(), format.Decode(nil, format.Encode(nil, sine(10)))) || len(sound.Jitter()) != 9 {
 				t.Errorf("heard %v that differs from what was said", sound.Sound())
 			}

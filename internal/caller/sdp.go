@@ -9,27 +9,9 @@ import (
 	"strings"
 
 	"github.com/pion/sdp/v3"
-
-	"offhook/internal/audio"
-)
-
-// A Codec is a static RTP payload type (RFC 3551 §6). Any can be offered; only G.711 can be spoken.
-type Codec uint8
-
-// The codecs that a phone speaks.
-const (
-	PCMU Codec = 0
-	PCMA Codec = 8
 )
 
 const defaultKeyType = 101
-
-func (c Codec) format() (format audio.Format, spoken bool) {
-	if c == PCMA {
-		return audio.PCMA, true
-	}
-	return audio.PCMU, c == PCMU
-}
 
 // A stream is where and how the far end takes audio. The zero stream is nowhere.
 type stream struct {
@@ -44,8 +26,8 @@ func (l *Line) describe(codecs []Codec, keyType uint8, cryptoTag string) string 
 	var formats, attributes string
 	for _, codec := range codecs {
 		formats += fmt.Sprint(" ", codec)
-		if name := map[Codec]string{PCMU: "PCMU", PCMA: "PCMA"}[codec]; name != "" {
-			attributes += fmt.Sprintf("a=rtpmap:%d %s/8000\r\n", codec, name)
+		if name := encodings[codec]; name != "" {
+			attributes += fmt.Sprintf("a=rtpmap:%d %s\r\n", codec, name)
 		}
 	}
 	if keyType != 0 {
@@ -56,12 +38,12 @@ func (l *Line) describe(codecs []Codec, keyType uint8, cryptoTag string) string 
 	if l.key != (key{}) {
 		profile, attributes = "RTP/SAVP", attributes+keyLine{cryptoTag, l.key}.String()
 	}
-	host := "IN IP4 " + l.addr.Addr().String()
-	if l.addr.Addr().Is6() {
-		host = "IN IP6 " + l.addr.Addr().String()
+	host := "IN IP4 " + l.port.addr.Addr().String()
+	if l.port.addr.Addr().Is6() {
+		host = "IN IP6 " + l.port.addr.Addr().String()
 	}
 	return fmt.Sprintf("v=0\r\no=- 1 %d %s\r\ns=-\r\nc=%s\r\nt=0 0\r\nm=audio %d %s%s\r\n%sa=ptime:20\r\na=sendrecv\r\n",
-		l.descriptions.Add(1), host, host, l.addr.Port(), profile, formats, attributes)
+		l.descriptions.Add(1), host, host, l.port.addr.Port(), profile, formats, attributes)
 }
 
 // parseStream picks the far end's first codec that we also have.
@@ -81,12 +63,12 @@ func parseStream(body string, codecs []Codec) (stream, error) {
 		}
 		for _, format := range media.MediaName.Formats {
 			n, err := strconv.ParseUint(format, 10, 7)
-			if _, spoken := Codec(n).format(); err == nil && spoken && slices.Contains(codecs, Codec(n)) {
+			if err == nil && encodings[Codec(n)] != "" && slices.Contains(codecs, Codec(n)) {
 				return stream{netip.AddrPortFrom(ip, uint16(media.MediaName.Port.Value)), Codec(n), keyTypeOf(media), keyLineOf(media)}, nil
 			}
 		}
 	}
-	return stream{}, fmt.Errorf("the far end's SDP has no G.711 audio among the payload types %v", codecs)
+	return stream{}, fmt.Errorf("the far end's SDP has no audio that the phone speaks among the payload types %v", codecs)
 }
 
 func keyTypeOf(media *sdp.MediaDescription) uint8 {

@@ -52,7 +52,7 @@ func openUDP(ctx context.Context, local netip.Addr, node netip.AddrPort, handle 
 			if err != nil {
 				return
 			}
-			if m, err := readMessage(bufio.NewReader(bytes.NewReader(datagram[:n]))); err == nil {
+			if m, err := readMessage(bufio.NewReaderSize(bytes.NewReader(datagram[:n]), n)); err == nil {
 				handle(m, to(peer))
 			}
 		}

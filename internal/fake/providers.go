@@ -4,6 +4,7 @@
 package fake
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -133,6 +134,7 @@ type socket struct {
 	owner  *Sockets
 	query  url.Values
 	format audio.Format
+	inbox  *bytes.Buffer
 }
 
 func (s *Sockets) handler(serve func(context.Context, socket)) http.HandlerFunc {
@@ -164,7 +166,9 @@ func (s *Sockets) handler(serve func(context.Context, socket)) http.HandlerFunc 
 		s.open[conn] = struct{}{}
 		s.mu.Unlock()
 
-		serve(r.Context(), socket{conn, s, query, format})
+		// One watch for the session is much cheaper than a context on each read and write.
+		defer context.AfterFunc(r.Context(), func() { _ = conn.CloseNow() })()
+		serve(r.Context(), socket{conn, s, query, format, &bytes.Buffer{}})
 
 		_ = conn.Close(websocket.StatusNormalClosure, "")
 		s.mu.Lock()
@@ -179,13 +183,24 @@ func formatOf(query url.Values) (audio.Format, bool) {
 	return audio.Format{Encoding: encoding, Rate: rate}, known && rate >= 8000 && rate <= 48000
 }
 
+// receive returns the next message, which is valid until it is called again.
+func (s socket) receive() (websocket.MessageType, []byte, error) {
+	kind, message, err := s.Reader(context.Background())
+	if err != nil {
+		return 0, nil, err
+	}
+	s.inbox.Reset()
+	_, err = s.inbox.ReadFrom(message)
+	return kind, s.inbox.Bytes(), err
+}
+
 // send ignores errors: a broken socket also fails its reader, which ends the session.
-func (s socket) send(ctx context.Context, kind websocket.MessageType, data []byte) {
+func (s socket) send(kind websocket.MessageType, data []byte) {
 	s.owner.mu.Lock()
 	stalled := s.owner.stalled
 	s.owner.mu.Unlock()
 	if !stalled {
-		_ = s.Write(ctx, kind, data)
+		_ = s.Write(context.Background(), kind, data)
 	}
 }
 

@@ -23,7 +23,7 @@ func (r *Recogniser) serve(ctx context.Context, s socket) {
 		defer close(sent)
 		for message := range outbox {
 			if sleepUntil(ctx, message.due) {
-				s.send(ctx, websocket.MessageText, message.data)
+				s.send(websocket.MessageText, message.data)
 			}
 		}
 	}()
@@ -39,7 +39,7 @@ func (r *Recogniser) serve(ctx context.Context, s socket) {
 	})
 	var pcm []int16
 	for {
-		kind, data, err := s.Read(ctx)
+		kind, data, err := s.receive()
 		if err != nil {
 			return
 		}

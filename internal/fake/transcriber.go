@@ -2,6 +2,7 @@ package fake
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -48,17 +49,25 @@ func (t *transcriber) now() float64 { return float64(t.samples) / float64(t.rate
 
 func (t *transcriber) hear(pcm []int16) {
 	blockLength := t.rate / blocksPerSecond
-	for _, sample := range pcm {
-		if !t.open && (sample > onsetLevel || sample < -onsetLevel) {
-			t.begin()
+	for len(pcm) > 0 {
+		next := pcm[:min(len(pcm), blockLength-len(t.block))]
+		if !t.open {
+			if onset := slices.IndexFunc(next, loud); onset == 0 {
+				t.begin()
+				continue
+			} else if onset > 0 {
+				next = next[:onset]
+			}
 		}
-		t.samples++
-		if t.block = append(t.block, sample); len(t.block) == blockLength {
+		t.samples, pcm = t.samples+len(next), pcm[len(next):]
+		if t.block = append(t.block, next...); len(t.block) == blockLength {
 			t.endBlock(rms(t.block))
 			t.block = t.block[:0]
 		}
 	}
 }
+
+func loud(sample int16) bool { return sample > onsetLevel || sample < -onsetLevel }
 
 // begin starts a phrase, and lines the blocks up with its first sample.
 func (t *transcriber) begin() {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -65,7 +66,7 @@ func (v *Voice) serve(ctx context.Context, s socket) {
 		queue <- synthesis{len(text), then, time.Now().Add(v.delays.FirstAudio), clears.Load()}
 	}
 	for {
-		_, data, err := s.Read(ctx)
+		_, data, err := s.receive()
 		if err != nil {
 			return
 		}
@@ -87,19 +88,30 @@ func (v *Voice) serve(ctx context.Context, s socket) {
 }
 
 func synthesise(ctx context.Context, s socket, queue <-chan synthesis, clears *atomic.Int64) {
-	s.send(ctx, websocket.MessageText, []byte(`{"type":"Metadata","request_id":"fake","model_name":"fake"}`))
-	chunk, sequence := tone(s.format, chunkChars*PerChar), 0
+	s.send(websocket.MessageText, []byte(`{"type":"Metadata","request_id":"fake","model_name":"fake"}`))
+	chunk, sequence := chunkOf(s.format), 0
 	for job := range queue {
 		wanted := func() bool { return job.clears == clears.Load() }
 		for left, due := job.chars, job.due; left > 0 && wanted() && sleepUntil(ctx, due); left -= chunkChars {
-			s.send(ctx, websocket.MessageBinary, chunk[:s.format.Bytes(time.Duration(min(left, chunkChars))*PerChar)])
+			s.send(websocket.MessageBinary, chunk[:s.format.Bytes(time.Duration(min(left, chunkChars))*PerChar)])
 			due = time.Now().Add(chunkInterval)
 		}
 		if job.then == "Cleared" || job.then != "" && wanted() {
-			s.send(ctx, websocket.MessageText, fmt.Appendf(nil, `{"type":%q,"sequence_id":%d}`, job.then, sequence))
+			s.send(websocket.MessageText, fmt.Appendf(nil, `{"type":%q,"sequence_id":%d}`, job.then, sequence))
 			sequence++
 		}
 	}
+}
+
+// chunks holds a chunk of the tone in each format that has been asked for.
+var chunks sync.Map
+
+func chunkOf(format audio.Format) []byte {
+	chunk, ok := chunks.Load(format)
+	if !ok {
+		chunk, _ = chunks.LoadOrStore(format, tone(format, chunkChars*PerChar))
+	}
+	return chunk.([]byte)
 }
 
 func tone(format audio.Format, length time.Duration) []byte {
