@@ -31,6 +31,9 @@ var codecs = map[Codec]struct {
 	Opus: {opus.Format, opus.ClockRate},
 }
 
+// Format returns the format of a line that starts with the codec.
+func (c Codec) Format() audio.Format { return codecs[c].format }
+
 // ClockRate returns the rate of the codec's RTP timestamps, or 0 for an unknown codec.
 func (c Codec) ClockRate() int { return codecs[c].clockRate }
 

@@ -16,7 +16,6 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -24,12 +23,6 @@ import (
 
 	"offhook/media/vad"
 )
-
-// slot is the clock's resolution.
-const slot = 5 * time.Millisecond
-
-// unnoticed is how late the clock can be before a peer misses a packet.
-const unnoticed = 20 * time.Millisecond
 
 // ErrNoPorts means that every port of the RTP range is taken.
 var ErrNoPorts = errors.New("no free RTP port: widen the RTP port range")
@@ -57,20 +50,13 @@ type Engine struct {
 	poller  *poller
 	wake    chan struct{}
 	stopped chan struct{}
+	scratch scratch      // the clock's
 	overdue atomic.Int64 // a time.Duration
 
 	mu     sync.Mutex
 	free   []port       // the longest rested first
 	opened []clockedLeg // that the clock has yet to take up
 	closed bool
-}
-
-// A clockedLeg is a leg as the clock sees it. None of its methods may wait.
-type clockedLeg interface {
-	send(now time.Time)
-	wait(now time.Time)
-	over() bool
-	release(e *Engine)
 }
 
 // A port is an RTP port, with the source that its last call heard and that may still be sending.
@@ -148,13 +134,13 @@ func (e *Engine) openNext() (*RTPLeg, error) {
 	}
 	p := e.free[0]
 	e.free = e.free[1:]
-	leg := newRTPLeg(p, e.log)
-	media, err := e.poller.listen(netip.AddrPortFrom(e.ip, uint16(p.number)), leg.receive)
+	leg := newRTPLeg(p, e.log, &e.scratch)
+	media, err := e.poller.listen(netip.AddrPortFrom(e.ip, uint16(p.number)), leg)
 	if err != nil {
 		e.free = append(e.free, p)
 		return nil, fmt.Errorf("open RTP port %d: %w", p.number, err)
 	}
-	control, err := e.poller.listen(netip.AddrPortFrom(e.ip, uint16(p.number+1)), leg.receive)
+	control, err := e.poller.listen(netip.AddrPortFrom(e.ip, uint16(p.number+1)), leg)
 	if err != nil {
 		media.close()
 		e.free = append(e.free, p)
@@ -182,50 +168,6 @@ func (e *Engine) rouse() {
 	select {
 	case e.wake <- struct{}{}:
 	default:
-	}
-}
-
-// run is the clock. Its deadlines are absolute, so being late for one slot delays no other.
-func (e *Engine) run() {
-	defer close(e.stopped)
-	defer e.poller.close()
-	var legs []clockedLeg
-	for now := time.Now(); ; {
-		e.mu.Lock()
-		legs, e.opened = append(legs, e.opened...), nil
-		closing := e.closed
-		e.mu.Unlock()
-		legs = slices.DeleteFunc(legs, func(l clockedLeg) bool {
-			over := closing || l.over()
-			if over {
-				l.release(e)
-			}
-			return over
-		})
-		if closing {
-			return
-		}
-		if len(legs) == 0 {
-			<-e.wake
-			now = time.Now()
-			continue
-		}
-		// Sending comes first, so that its timing does not depend on how much there is to hear.
-		for _, l := range legs {
-			l.send(now)
-		}
-		e.poller.drain(now)
-		for _, l := range legs {
-			l.wait(now)
-		}
-		if late := time.Since(now); late > unnoticed {
-			e.overdue.Add(int64(late))
-		}
-		now = now.Add(max(slot, time.Since(now).Truncate(slot)))
-		time.Sleep(time.Until(now))
-		if e.late != nil {
-			e.late(time.Since(now))
-		}
 	}
 }
 

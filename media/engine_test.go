@@ -147,8 +147,8 @@ func callSecond(t testing.TB, crypto *Crypto) (prepare, run func(), heard *int) 
 	}
 	t.Cleanup(p.close)
 	peer, remote := listenUDP(t, netip.AddrPortFrom(loopback, 0))
-	leg, local := newRTPLeg(port{}, slog.Default()), netip.AddrPortFrom(loopback, lowPort)
-	if leg.media, err = p.listen(local, leg.receive); err != nil {
+	leg, local := newRTPLeg(port{}, slog.Default(), new(scratch)), netip.AddrPortFrom(loopback, lowPort)
+	if leg.media, err = p.listen(local, leg); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(leg.media.close)

@@ -44,7 +44,7 @@ type harness struct {
 func newHarness(t *testing.T) *harness { return newHarnessFor(t, Stream{Codec: PCMU}) }
 
 func newHarnessFor(t *testing.T, first Stream) *harness {
-	h := &harness{RTPLeg: newRTPLeg(port{}, slog.New(slog.DiscardHandler)), t: t, now: time.Unix(1e9, 0)}
+	h := &harness{RTPLeg: newRTPLeg(port{}, slog.New(slog.DiscardHandler), new(scratch)), t: t, now: time.Unix(1e9, 0)}
 	h.media, h.control = h, h
 	t.Cleanup(func() { h.opus.stop() })
 	h.Listen(h)

@@ -98,6 +98,11 @@ func (j *jitterBuffer) push(now time.Time, h *rtp.Header, frame []byte) {
 	}
 }
 
+// waiting reports that a packet is missing or overdue, so that tick may soon have work.
+func (j *jitterBuffer) waiting(now time.Time) bool {
+	return j.holding > 0 || j.filled == 0 && now.Sub(j.heardUntil) > j.frameTime
+}
+
 // tick gives up on what is too late.
 func (j *jitterBuffer) tick(now time.Time) {
 	for j.holding > 0 && now.Sub(j.gapSince) >= gapWait+j.lateness {

@@ -16,6 +16,14 @@ const (
 	echoHold = 40 * time.Millisecond
 )
 
+// A scratch is working memory that the lines of one clock share. With hundreds of calls, memory
+// that a call touches once a packet has left the CPU's cache by the next.
+type scratch struct {
+	frame, datagram []byte
+	pcm             []int16
+	detection       vad.Scratch
+}
+
 // A line is the half of a leg that knows no codec or transport: it plays the track, detects the
 // voice and feeds the ear. Its unexported methods belong to the clock.
 type line struct {
@@ -23,12 +31,11 @@ type line struct {
 	track atomic.Pointer[audio.Track]
 	tap   atomic.Pointer[Tap]
 
+	*scratch
 	format    audio.Format
 	detector  *vad.Detector
 	concealer concealer
 	echo      []byte // kept back from the ear
-	frame     []byte
-	pcm       []int16
 }
 
 // An attachedEar remembers what its ear was last told, so that each ear starts with VoiceOn and learns of a hold.
@@ -51,10 +58,10 @@ func (l *line) Listen(ear audio.Ear) {
 func (l *line) Play(track *audio.Track) { l.track.Store(track) }
 
 func (l *line) start(format audio.Format) {
-	l.format, l.detector, l.concealer = format, vad.New(format.Rate), newConcealer(format.Rate)
+	l.format, l.detector, l.concealer = format, vad.New(format.Rate, &l.detection), newConcealer(format.Rate)
 }
 
-// speak returns the next d of audio to send, valid until the line's next call.
+// speak returns the next d of audio to send, valid until any line's next call.
 func (l *line) speak(d time.Duration) []byte { return l.playFrom(l.track.Load(), d) }
 
 // rest lets d pass with nothing sent.

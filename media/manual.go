@@ -12,7 +12,7 @@ type ManualLine struct{ line }
 
 // NewManualLine returns a line on which time passes only when its methods say so.
 func NewManualLine(format audio.Format) *ManualLine {
-	l := &ManualLine{}
+	l := &ManualLine{line{scratch: new(scratch)}}
 	l.start(format)
 	return l
 }

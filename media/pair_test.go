@@ -42,7 +42,7 @@ func newPair(t *testing.T, s Stream) *pair {
 	p := &pair{now: time.Now()}
 	s.Remote, s.Send, s.Receive = peerAddress, true, true
 	for _, end := range []**party{&p.a, &p.b} {
-		e := &party{RTPLeg: newRTPLeg(port{}, slog.New(slog.DiscardHandler)), stream: s, now: &p.now}
+		e := &party{RTPLeg: newRTPLeg(port{}, slog.New(slog.DiscardHandler), new(scratch)), stream: s, now: &p.now}
 		*end, e.media, e.control = e, e, e
 		e.Listen(e)
 		e.Configure(s)

@@ -8,18 +8,32 @@ import (
 	"offhook/internal/safely"
 )
 
-const headerSize = 12 // of the RTP that we send
+const (
+	headerSize = 12 // of the RTP that we send
+	// longestRest bounds how long the clock leaves a leg, and so a wish of its call, unattended.
+	longestRest = 20 * time.Millisecond
+)
 
-// send takes up a new configuration and sends the packets that are due.
-func (l *RTPLeg) send(now time.Time) {
-	defer l.contain()
-	if l.stopped() {
-		return
-	}
-	if s := l.wanted.Load(); s != l.stream {
+// running takes up a new configuration, and reports whether the leg has a stream to carry.
+func (l *RTPLeg) running(now time.Time) bool {
+	if s := l.wanted.Load(); s != l.stream && !l.stopped() {
 		l.fail(l.apply(now, s))
 	}
-	if l.stream == nil || l.err != nil {
+	return l.stream != nil && !l.stopped()
+}
+
+// due returns when the leg next has something to send or to wait for.
+func (l *RTPLeg) due(now time.Time) time.Time {
+	if l.stream == nil || l.opus != nil || l.jitter.waiting(now) {
+		return now
+	}
+	return now.Add(min(l.sender.next.Sub(now), longestRest))
+}
+
+// send sends the packets that are due.
+func (l *RTPLeg) send(now time.Time) {
+	defer l.contain()
+	if !l.running(now) {
 		return
 	}
 	for l.opus != nil && len(l.opus.encoded) > 0 {
@@ -42,8 +56,11 @@ func (l *RTPLeg) send(now time.Time) {
 	l.fail(l.report(now))
 }
 
-func (l *RTPLeg) sendAudio(frame []byte) {
-	if payload := l.transcoder.encode(frame); l.opus != nil {
+func (l *RTPLeg) sendAudio(payload []byte) {
+	if l.transcoder != nil {
+		payload = l.transcoder.encode(payload)
+	}
+	if l.opus != nil {
 		l.opus.spoken <- spokenFrame{l.sender.timestamp, [frameBytes]byte(payload)}
 	} else {
 		l.transmit(l.sender.packAudio(l.sender.timestamp, payload))
@@ -87,8 +104,11 @@ func (l *RTPLeg) apply(now time.Time, s *Stream) error {
 
 func (l *RTPLeg) useCodec(now time.Time, codec Codec) {
 	l.jitter.flush(now)
-	l.transcoder = newTranscoder(codec, l.format)
-	l.jitter.clockRate, l.jitter.decode = codec.ClockRate(), l.transcoder.decode
+	l.jitter.clockRate, l.jitter.decode, l.transcoder = codec.ClockRate(), nil, nil
+	if codec == G722 || codecs[codec].format != l.format {
+		l.transcoder = newTranscoder(codec, l.format)
+		l.jitter.decode = l.transcoder.decode
+	}
 	l.opus.stop()
 	if l.opus = nil; codec == Opus {
 		l.opus = startOpusWorker(func(work func() error) error { return safely.Run(l.log, work) })
@@ -98,7 +118,7 @@ func (l *RTPLeg) useCodec(now time.Time, codec Codec) {
 // receive takes a datagram from either port.
 func (l *RTPLeg) receive(now time.Time, from netip.AddrPort, datagram []byte) {
 	defer l.contain()
-	if l.stream == nil || l.stopped() || len(datagram) < 8 || datagram[0]>>6 != 2 {
+	if !l.running(now) || len(datagram) < 8 || datagram[0]>>6 != 2 {
 		return
 	}
 	// Nothing is believed, by the latch or the timeout either, until it is known to be genuine.

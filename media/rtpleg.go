@@ -50,7 +50,7 @@ type RTPLeg struct {
 	dialling       *keyRequest // nil unless keys are being sent
 	protection     protection
 	reporter       reporter
-	transcoder     *transcoder
+	transcoder     *transcoder // nil if the payloads are in the line's format
 	opus           *opusWorker // nil with any other codec
 	packet         rtp.Packet
 	lastHeard      time.Time
@@ -58,9 +58,9 @@ type RTPLeg struct {
 
 var _ audio.Line = (*RTPLeg)(nil)
 
-func newRTPLeg(p port, log *slog.Logger) *RTPLeg {
+func newRTPLeg(p port, log *slog.Logger, shared *scratch) *RTPLeg {
 	return &RTPLeg{
-		port: p.number, log: log, latch: latch{lastCall: p.stale}, sender: newSender(),
+		line: line{scratch: shared}, port: p.number, log: log, latch: latch{lastCall: p.stale}, sender: newSender(&shared.datagram),
 		closing: make(chan struct{}), timedOut: make(chan struct{}),
 		pressed: make(chan rune, maxKeys), keyRequests: make(chan *keyRequest),
 	}
@@ -78,14 +78,14 @@ func (l *RTPLeg) Format() audio.Format {
 	return audio.PCMU
 }
 
-// Configure starts the stream, or moves, holds, resumes or recodes it, in the next slot.
+// Configure starts the stream, or moves, holds, resumes or recodes it, before its next packet.
 func (l *RTPLeg) Configure(s Stream) {
 	s = s.normalised()
 	l.first.CompareAndSwap(nil, &s)
 	l.wanted.Store(&s)
 }
 
-// Close stops the leg and frees its port in the next slot. It may be called more than once.
+// Close stops the leg and frees its port within 20 ms. It may be called more than once.
 func (l *RTPLeg) Close() {
 	if !l.closed.Swap(true) {
 		close(l.closing)

@@ -15,12 +15,12 @@ type sender struct {
 	next            time.Time
 	ssrc, timestamp uint32 // the timestamp is that of next
 	sequence        uint16
-	flowing         bool // false marks the next audio as the first after a pause (RFC 3551 §4.1)
-	datagram        []byte
+	flowing         bool    // false marks the next audio as the first after a pause (RFC 3551 §4.1)
+	datagram        *[]byte // scratch
 }
 
-func newSender() sender {
-	return sender{ssrc: rand.Uint32(), timestamp: rand.Uint32(), sequence: uint16(rand.N(1 << 15))}
+func newSender(datagram *[]byte) sender {
+	return sender{datagram: datagram, ssrc: rand.Uint32(), timestamp: rand.Uint32(), sequence: uint16(rand.N(1 << 15))}
 }
 
 func (s *sender) configure(now time.Time, stream *Stream) {
@@ -57,16 +57,16 @@ func (s *sender) packAudio(timestamp uint32, payload []byte) []byte {
 	return s.pack(s.stream.PayloadType, first, timestamp, payload)
 }
 
-// pack returns the next packet (RFC 3550 §5.1), valid until the one after.
+// pack returns the next packet (RFC 3550 §5.1), valid until any sender's next.
 func (s *sender) pack(payloadType uint8, marked bool, timestamp uint32, payload []byte) []byte {
 	const version, marker = 2 << 6, 1 << 7
-	d := append(s.datagram[:0], version, payloadType)
+	d := append((*s.datagram)[:0], version, payloadType)
 	if marked {
 		d[1] |= marker
 	}
 	d = binary.BigEndian.AppendUint16(d, s.sequence)
 	d = binary.BigEndian.AppendUint32(d, timestamp)
 	d = binary.BigEndian.AppendUint32(d, s.ssrc)
-	s.datagram, s.sequence = append(d, payload...), s.sequence+1
-	return s.datagram
+	*s.datagram, s.sequence = append(d, payload...), s.sequence+1
+	return *s.datagram
 }

@@ -35,7 +35,7 @@ type keyRequest struct {
 	timestamp uint32        // of its start
 }
 
-// Press tells the Ear, in the next slot, of a key that came by signalling.
+// Press tells the Ear, within 20 ms, of a key that came by signalling.
 func (l *RTPLeg) Press(key rune) {
 	if strings.ContainsRune(keys, key) {
 		select {

@@ -12,7 +12,9 @@ const (
 )
 
 // A receiver takes a datagram, which is valid only during the call.
-type receiver func(now time.Time, from netip.AddrPort, datagram []byte)
+type receiver interface {
+	receive(now time.Time, from netip.AddrPort, datagram []byte)
+}
 
 // A transport is a leg's view of a socket. Like the network, send loses what it cannot deliver.
 type transport interface {

@@ -15,17 +15,18 @@ import (
 // A poller reads raw non-blocking sockets when the clock says so. Go's own poller would wake a
 // thread for every packet, and unix.Recvfrom allocates.
 type poller struct {
-	epoll   int
-	sockets sync.Map // *socket by descriptor
-	events  [1024]unix.EpollEvent
-	buffer  [maxDatagram]byte
+	epoll  int
+	events [1024]unix.EpollEvent
+	buffer [maxDatagram]byte
+
+	mu        sync.Mutex
+	receivers []receiver // by descriptor
 }
 
 type socket struct {
-	poller  *poller
-	fd      int
-	ipv6    bool
-	receive receiver
+	poller *poller
+	fd     int
+	ipv6   bool
 }
 
 // A sockaddr holds a sockaddr_in or a sockaddr_in6.
@@ -38,8 +39,8 @@ func newPoller() (*poller, error) {
 
 func (p *poller) close() { _ = unix.Close(p.epoll) }
 
-func (p *poller) listen(at netip.AddrPort, receive receiver) (*socket, error) {
-	s := &socket{poller: p, ipv6: at.Addr().Is6(), receive: receive}
+func (p *poller) listen(at netip.AddrPort, to receiver) (*socket, error) {
+	s := &socket{poller: p, ipv6: at.Addr().Is6()}
 	family, local := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Port: int(at.Port()), Addr: at.Addr().As16()})
 	if !s.ipv6 {
 		family, local = unix.AF_INET, &unix.SockaddrInet4{Port: int(at.Port()), Addr: at.Addr().As4()}
@@ -48,7 +49,7 @@ func (p *poller) listen(at netip.AddrPort, receive receiver) (*socket, error) {
 	if s.fd, err = unix.Socket(family, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0); err != nil {
 		return nil, err
 	}
-	p.sockets.Store(s.fd, s)
+	p.route(s.fd, to)
 	if s.ipv6 {
 		err = unix.SetsockoptInt(s.fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0)
 	}
@@ -65,6 +66,13 @@ func (p *poller) listen(at netip.AddrPort, receive receiver) (*socket, error) {
 	return s, nil
 }
 
+func (p *poller) route(fd int, to receiver) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.receivers = append(p.receivers, make([]receiver, max(fd+1-len(p.receivers), 0))...)
+	p.receivers[fd] = to
+}
+
 // drain hands over what has arrived. One more poll for all is cheaper than an empty read of each.
 func (p *poller) drain(now time.Time) {
 	for range maxBurst {
@@ -73,26 +81,29 @@ func (p *poller) drain(now time.Time) {
 			return
 		}
 		for _, event := range p.events[:ready] {
-			if s, ok := p.sockets.Load(int(event.Fd)); ok {
-				s.(*socket).read(now)
+			p.mu.Lock()
+			to := p.receivers[event.Fd]
+			p.mu.Unlock()
+			if to != nil {
+				p.read(now, event.Fd, to)
 			}
 		}
 	}
 }
 
-func (s *socket) read(now time.Time) {
+func (p *poller) read(now time.Time, fd int32, to receiver) {
 	var from sockaddr
-	size, buffer := uint32(len(from)), &s.poller.buffer
-	n, _, errno := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(s.fd), uintptr(unsafe.Pointer(buffer)), maxDatagram, 0,
+	size, buffer := uint32(len(from)), &p.buffer
+	n, _, errno := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(buffer)), maxDatagram, 0,
 		uintptr(unsafe.Pointer(&from)), uintptr(unsafe.Pointer(&size)))
 	if errno != 0 {
 		return
 	}
 	ip := netip.AddrFrom4([4]byte(from[4:]))
-	if s.ipv6 {
+	if binary.NativeEndian.Uint16(from[:]) == unix.AF_INET6 {
 		ip = netip.AddrFrom16([16]byte(from[8:])).Unmap()
 	}
-	s.receive(now, netip.AddrPortFrom(ip, binary.BigEndian.Uint16(from[2:])), buffer[:n])
+	to.receive(now, netip.AddrPortFrom(ip, binary.BigEndian.Uint16(from[2:])), buffer[:n])
 }
 
 func (s *socket) send(to netip.AddrPort, datagram []byte) {
@@ -113,6 +124,6 @@ func (s *socket) send(to netip.AddrPort, datagram []byte) {
 }
 
 func (s *socket) close() {
-	s.poller.sockets.Delete(s.fd)
+	s.poller.route(s.fd, nil)
 	_ = unix.Close(s.fd)
 }

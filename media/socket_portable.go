@@ -16,10 +16,10 @@ type poller struct {
 }
 
 type socket struct {
-	conn    *net.UDPConn
-	receive receiver
-	spare   chan *datagram
-	closed  chan struct{}
+	conn *net.UDPConn
+	receiver
+	spare  chan *datagram
+	closed chan struct{}
 }
 
 type datagram struct {
@@ -33,12 +33,12 @@ func newPoller() (*poller, error) { return &poller{arrived: make(chan *datagram,
 
 func (p *poller) close() {}
 
-func (p *poller) listen(at netip.AddrPort, receive receiver) (*socket, error) {
+func (p *poller) listen(at netip.AddrPort, to receiver) (*socket, error) {
 	conn, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{conn: conn, receive: receive, spare: make(chan *datagram, maxBurst), closed: make(chan struct{})}
+	s := &socket{conn: conn, receiver: to, spare: make(chan *datagram, maxBurst), closed: make(chan struct{})}
 	for range maxBurst {
 		s.spare <- &datagram{socket: s}
 	}

@@ -14,6 +14,9 @@ func (l *WebRTCLeg) over() bool { return l.ctx.Err() != nil }
 
 func (l *WebRTCLeg) release(*Engine) { l.Close() }
 
+// due is always now, since the decoder may have audio at any time.
+func (l *WebRTCLeg) due(now time.Time) time.Time { return now }
+
 // send hands the frames that are due to the encoder.
 func (l *WebRTCLeg) send(now time.Time) {
 	if l.nextFrame.IsZero() {

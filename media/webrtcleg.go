@@ -65,7 +65,7 @@ func (w *WebRTC) newLeg() (*WebRTCLeg, error) {
 		return nil, errors.Join(err, peer.Close())
 	}
 	l := &WebRTCLeg{
-		log: w.engine.log, peer: peer, voice: voice,
+		line: line{scratch: &w.engine.scratch}, log: w.engine.log, peer: peer, voice: voice,
 		connected: make(chan struct{}), channel: make(chan *webrtc.DataChannel, 1), messages: make(chan []byte, queuedMessages),
 		opusQueues: newOpusQueues(),
 	}

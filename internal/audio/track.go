@@ -39,7 +39,7 @@ func (t *Track) Format() Format { return t.format }
 func (t *Track) Write(ctx context.Context, data []byte) error {
 	for {
 		t.mu.Lock()
-		if t.written-t.played < t.format.Bytes(maxAhead) {
+		if !t.full() {
 			t.queue = append(t.queue, data)
 			t.written += len(data)
 			t.mu.Unlock()
@@ -53,6 +53,8 @@ func (t *Track) Write(ctx context.Context, data []byte) error {
 		}
 	}
 }
+
+func (t *Track) full() bool { return t.written-t.played >= t.format.Bytes(maxAhead) }
 
 // Close says that nothing more will be written.
 func (t *Track) Close() {
@@ -78,11 +80,13 @@ func (t *Track) Read(frame []byte) int {
 	if t.played == 0 && n > 0 {
 		t.began = time.Now()
 	}
-	t.played += n
-	select {
-	case t.room <- struct{}{}:
-	default:
+	if t.full() {
+		select {
+		case t.room <- struct{}{}:
+		default:
+		}
 	}
+	t.played += n
 	if t.closed && len(t.queue) == 0 && !t.drained {
 		t.drained = true
 		close(t.done)

@@ -54,15 +54,34 @@ const (
 	Speech                // including its first 60 ms of silence
 )
 
+// Scratch is working memory for the detectors of one goroutine. Shared, it stays in the CPU's cache.
+type Scratch struct {
+	narrow []int16
+	window [windowSize]float32
+	layers layers
+	fft    [4 * bands]float32
+}
+
+// floats returns up to a window of samples scaled to ±1, valid until the next call.
+func (s *Scratch) floats(pcm []int16) []float32 {
+	f32.Int16ToFloat32Scale(s.window[:], pcm, fullScale)
+	return s.window[:len(pcm)]
+}
+
+// narrowed returns a line's audio at the detector's rate. A nil resampler means that it is so already.
+func (s *Scratch) narrowed(r *resample.Resampler, pcm []int16) []int16 {
+	if r == nil {
+		return pcm
+	}
+	s.narrow = r.Process(s.narrow[:0], pcm)
+	return s.narrow
+}
+
 // A Detector judges one line. It is not safe for concurrent use.
 type Detector struct {
+	scratch       *Scratch
 	heard, played *resample.Resampler
-	narrow        []int16
-	pending       []int16 // less than a block
-	window        [windowSize]float32
 
-	floor   noiseFloor
-	echo    echoJudge
 	network *network // nil without weights
 	peak    float32
 	verdict Verdict
@@ -73,35 +92,42 @@ type Detector struct {
 	voiced      int // in a row
 	unjudged    int // since Silero last ran
 	unconfirmed int // since speech was last confirmed
+
+	floor   noiseFloor
+	pending int                           // samples of the next block
+	recent  [windowSize + blockSize]int16 // a window that has been judged, and then those
+	echo    echoJudge
 }
 
 // New returns a detector for a line with the given sample rate.
-func New(lineRate int) *Detector {
-	d := &Detector{heard: resample.New(lineRate, rate), played: resample.New(lineRate, rate), floor: newNoiseFloor()}
+func New(lineRate int, scratch *Scratch) *Detector {
+	d := &Detector{scratch: scratch, floor: newNoiseFloor(), echo: echoJudge{scratch: scratch}}
+	if lineRate != rate {
+		d.heard, d.played = resample.New(lineRate, rate), resample.New(lineRate, rate)
+	}
 	if w := silero(); w != nil {
-		d.network = &network{weights: w}
+		d.network = &network{weights: w, layers: &scratch.layers}
 	}
 	return d
 }
 
 // Played takes everything that is sent to the line, silence included, as it is sent.
-func (d *Detector) Played(pcm []int16) {
-	d.narrow = d.played.Process(d.narrow[:0], pcm)
-	d.echo.play(d.narrow)
-}
+func (d *Detector) Played(pcm []int16) { d.echo.play(d.scratch.narrowed(d.played, pcm)) }
 
 // Hear judges the next frame from the line, which should be no longer than about 30 ms.
 func (d *Detector) Hear(pcm []int16) Verdict {
-	d.pending = d.heard.Process(d.pending, pcm)
-	rest := d.pending
-	if len(rest) < blockSize {
+	pcm = d.scratch.narrowed(d.heard, pcm)
+	found, whole := Quiet, d.pending+len(pcm) >= blockSize
+	for len(pcm) > 0 {
+		taken := copy(d.recent[windowSize+d.pending:], pcm)
+		if pcm, d.pending = pcm[taken:], (d.pending+taken)%blockSize; d.pending == 0 {
+			copy(d.recent[:], d.recent[blockSize:])
+			found = max(found, d.measure(d.recent[:windowSize]))
+		}
+	}
+	if !whole {
 		return d.verdict
 	}
-	found := Quiet
-	for ; len(rest) >= blockSize; rest = rest[blockSize:] {
-		found = max(found, d.measure(rest[:blockSize]))
-	}
-	d.pending = d.pending[:copy(d.pending, rest)]
 
 	speaking := d.verdict == Speech
 	if found == Sound && (!speaking || d.unconfirmed >= recheckAfter) && d.isSpeech() {
@@ -114,19 +140,19 @@ func (d *Detector) Hear(pcm []int16) Verdict {
 	return d.verdict
 }
 
-// measure applies the tests that need no model to one block.
-func (d *Detector) measure(pcm []int16) Verdict {
-	copy(d.window[:], d.window[blockSize:])
-	block := d.window[windowSize-blockSize:]
-	f32.Int16ToFloat32Scale(block, pcm, fullScale)
+// measure applies the tests that need no model to the last block of a window.
+func (d *Detector) measure(window []int16) Verdict {
+	block := d.scratch.floats(window[windowSize-blockSize:])
 	mean := f32.Mean(block)
 	power := max(f32.SumOfSquares(block)/blockSize-mean*mean, 0)
+	// In a vowel each sample follows from the one before; in hiss it does not.
+	vowel := f32.DotProduct(block[1:], block)/blockSize-mean*mean >= power/2
 	d.peak *= peakDecay
 	d.unjudged++
 	d.unconfirmed++
 
 	loud := power > max(faintest, noiseMargin*d.floor.power, speechRange*d.peak)
-	echo := d.echo.explains(d.window[:], loud, d.floor.power)
+	echo := d.echo.explains(window, loud, d.floor.power)
 	if !echo {
 		d.floor.add(power)
 	}
@@ -145,8 +171,7 @@ func (d *Detector) measure(pcm []int16) Verdict {
 	}
 	d.quiet, d.peak = 0, max(d.peak, power)
 	d.sounding++
-	// In a vowel each sample follows from the one before; in hiss it does not.
-	if d.voiced++; f32.DotProduct(block[1:], block)/blockSize-mean*mean < power/2 {
+	if d.voiced++; !vowel {
 		d.voiced = 0
 	}
 	return Sound
@@ -160,5 +185,5 @@ func (d *Detector) isSpeech() bool {
 		return false
 	}
 	d.unjudged = 0
-	return d.network.speech(&d.window) > likely
+	return d.network.speech((*[windowSize]float32)(d.scratch.floats(d.recent[:windowSize]))) > likely
 }

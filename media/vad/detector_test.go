@@ -66,7 +66,7 @@ func (s scene) run(withModel bool) (verdicts []Verdict, changes []int) {
 	}
 	lineRate := max(s.lineRate, rate)
 	heard, played = resample.New(rate, lineRate).Process(nil, heard), resample.New(rate, lineRate).Process(nil, played)
-	d, frame := New(lineRate), lineRate/50
+	d, frame := New(lineRate, new(Scratch)), lineRate/50
 	if !withModel {
 		d.network = nil
 	}
@@ -167,7 +167,7 @@ func TestSpeechThatTurnsIntoNoiseEnds(t *testing.T) {
 
 func BenchmarkSileroFrame(b *testing.B) {
 	needWeights(b)
-	n, window := network{weights: silero()}, [windowSize]float32{}
+	n, window := network{weights: silero(), layers: new(layers)}, [windowSize]float32{}
 	for i, sample := range hiss(1000, windowSize) {
 		window[i] = float32(sample) * fullScale
 	}
@@ -187,7 +187,7 @@ func BenchmarkCallSecond(b *testing.B) {
 		"listening": {quiet, speech}, "talking": {speech, make([]int16, rate)}, "echoing": {echo, speech},
 	} {
 		b.Run(name, func(b *testing.B) {
-			d := New(rate)
+			d := New(rate, new(Scratch))
 			for b.Loop() {
 				for i := 0; i < rate; i += 20 * ms {
 					d.Played(line.played[i : i+20*ms])

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	echoSpan     = 64  // blocks of played audio that may still come back
+	echoSpan     = 64 // blocks of played audio that may still come back
+	ringBlocks   = echoSpan + 2
 	spectrumSize = 128 // samples
 	bands        = 30  // of 125 Hz, from 125 Hz up
 
@@ -17,6 +18,9 @@ const (
 	coupling      = 1.0 / 10
 	cleanCoupling = 1.0 / 500
 	cleanAfter    = 60
+	// A line that returns more is allowed headroom times what it has returned so far, up to 5 dB down.
+	headroom, loudCoupling = 4, 1.0 / 3
+	nearlyEcho             = 0.3 // the unexplained share under which a block counts as returned
 
 	reverberation = 0.6  // the share of a block's power that a room keeps for the next
 	unexplained   = 0.03 // the share of the power heard that echo may leave unexplained
@@ -26,38 +30,43 @@ const (
 type spectrum [bands]float32
 
 // An echoJudge tells whether what is heard could be the return of what was played: whether, at
-// some one delay, the played spectrum covers the heard one. It has nothing to learn, so it holds
+// some one delay, the played spectrum covers the heard one. It needs no training, so it holds
 // from a call's first sound, and it computes spectra only while both sides are making sound.
 type echoJudge struct {
-	samples  [(echoSpan + 2) * blockSize]float32 // a ring of what was played
-	written  int                                 // samples
-	level    float32                             // the power of the latest
-	lastLoud int                                 // the played blocks up to the last audible one
-	analysed int                                 // played blocks whose spectra are in played
-	played   [echoSpan]spectrum
+	scratch  *Scratch
+	written  int     // samples played
+	level    float32 // the power of the latest
+	lastLoud int     // the played blocks up to the last audible one
+	analysed int     // played blocks whose spectra are in played
+
+	sent, returned float64 // the energy of all that was played, and of its echo
 
 	heard  int               // blocks
 	quiet  int               // blocks in which we played and heard nothing
 	excess [echoSpan]float32 // the recent share of power that each alignment leaves unexplained
-	frame  [spectrumSize]float32
-	fft    [4 * bands]float32
+
+	samples [ringBlocks * blockSize]int16 // a ring of what was played
+	played  [echoSpan]spectrum
 }
 
 func (e *echoJudge) play(pcm []int16) {
 	for len(pcm) > 0 {
 		at := e.written % len(e.samples)
-		part := e.samples[at:min(at+len(pcm), len(e.samples))]
-		f32.Int16ToFloat32Scale(part, pcm[:len(part)], fullScale)
+		part := pcm[:min(len(pcm), len(e.samples)-at, windowSize)]
 		e.written, pcm = e.written+len(part), pcm[len(part):]
-		if e.level = f32.SumOfSquares(part) / float32(len(part)); e.level > faintest {
+		if e.level = f32.SumOfSquares(e.scratch.floats(part)) / float32(len(part)); e.level > faintest {
 			e.lastLoud = e.written/blockSize + 1
+			e.sent += float64(e.level) * float64(len(part)) / blockSize
+		}
+		if (e.written-len(part))/blockSize-e.lastLoud <= ringBlocks { // after that it holds nothing audible
+			copy(e.samples[at:], part)
 		}
 	}
 }
 
 // explains is called for every block heard, with the samples that end in it. It reports whether
 // a loud block is echo and background noise alone.
-func (e *echoJudge) explains(recent []float32, loud bool, noise float32) bool {
+func (e *echoJudge) explains(recent []int16, loud bool, noise float32) bool {
 	e.heard++
 	switch idle := e.lastLoud == 0 || e.written/blockSize-e.lastLoud > echoSpan; {
 	case idle:
@@ -72,7 +81,7 @@ func (e *echoJudge) explains(recent []float32, loud bool, noise float32) bool {
 	}
 	gain := float32(cleanCoupling)
 	if e.quiet < cleanAfter {
-		gain, e.quiet = coupling, 0
+		gain, e.quiet = float32(min(max(coupling, headroom*e.returned/e.sent), loudCoupling)), 0
 	}
 	e.analysePlayed()
 	heard := e.analyse(recent[len(recent)-spectrumSize:])
@@ -89,6 +98,9 @@ func (e *echoJudge) explains(recent []float32, loud bool, noise float32) bool {
 		*excess = recency**excess + (1-recency)*max(over, 0)/total
 		least = min(least, *excess)
 	}
+	if least < nearlyEcho {
+		e.returned += float64(total)
+	}
 	return least < unexplained
 }
 
@@ -98,10 +110,11 @@ func (e *echoJudge) analysePlayed() {
 	blocks := e.written / blockSize
 	for e.analysed = max(e.analysed, blocks-echoSpan); e.analysed < blocks; e.analysed++ {
 		start := (e.analysed+1)*blockSize - spectrumSize + len(e.samples)
-		n := copy(e.frame[:], e.samples[start%len(e.samples):])
-		copy(e.frame[n:], e.samples[:])
+		var frame [spectrumSize]int16
+		n := copy(frame[:], e.samples[start%len(e.samples):])
+		copy(frame[n:], e.samples[:])
 		before, now := &e.played[(e.analysed-1)&(echoSpan-1)], &e.played[e.analysed&(echoSpan-1)]
-		for band, power := range e.analyse(e.frame[:]) {
+		for band, power := range e.analyse(frame[:]) {
 			now[band] = max(power, reverberation*before[band])
 			before[band] = max(before[band], power)
 		}
@@ -109,9 +122,10 @@ func (e *echoJudge) analysePlayed() {
 }
 
 // analyse returns the power in each band, scaled so that the bands add up to the frame's.
-func (e *echoJudge) analyse(frame []float32) (s spectrum) {
-	f32.DotProductStrided(e.fft[:], fourierBasis(), frame, len(e.fft), spectrumSize, spectrumSize)
-	for i, value := range &e.fft {
+func (e *echoJudge) analyse(frame []int16) (s spectrum) {
+	fft := &e.scratch.fft
+	f32.DotProductStrided(fft[:], fourierBasis(), e.scratch.floats(frame), len(fft), spectrumSize, spectrumSize)
+	for i, value := range fft {
 		s[i/4] += value * value
 	}
 	return s

@@ -20,9 +20,12 @@ const (
 // A network is one stream's run of Silero VAD.
 type network struct {
 	*weights
+	*layers
 	memory struct{ hidden, cell [hidden]float32 }
-	a, b   [steps * hidden]float32 // each layer reads one and writes the other
 }
+
+// Each layer of a network reads one of these and writes the other.
+type layers struct{ a, b [steps * hidden]float32 }
 
 // forget returns the network to the start of a stream.
 func (n *network) forget() {

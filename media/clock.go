@@ -1,0 +1,84 @@
+package media
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// slot is the clock's resolution.
+	slot = 5 * time.Millisecond
+	// unnoticed is how late the clock can be before a peer misses a packet.
+	unnoticed = 20 * time.Millisecond
+)
+
+// A clockedLeg is a leg as the clock sees it. None of its methods may wait.
+type clockedLeg interface {
+	send(now time.Time)
+	wait(now time.Time)
+	due(now time.Time) time.Time
+	over() bool
+	release(e *Engine)
+}
+
+// An appointment spares the clock a look at a leg that has nothing to do.
+type appointment struct {
+	leg clockedLeg
+	at  time.Time
+}
+
+// run is the clock. Its deadlines are absolute, so being late for one slot delays no other.
+func (e *Engine) run() {
+	defer close(e.stopped)
+	defer e.poller.close()
+	var diary []appointment
+	for now := time.Now(); ; {
+		e.mu.Lock()
+		for _, leg := range e.opened {
+			diary = append(diary, appointment{leg, now})
+		}
+		closing := e.closed
+		e.opened = nil
+		e.mu.Unlock()
+		diary = slices.DeleteFunc(diary, func(a appointment) bool {
+			over := closing || !a.at.After(now) && a.leg.over()
+			if over {
+				a.leg.release(e)
+			}
+			return over
+		})
+		if closing {
+			return
+		}
+		if len(diary) == 0 {
+			<-e.wake
+			now = time.Now()
+			continue
+		}
+		e.serve(now, diary)
+		if late := time.Since(now); late > unnoticed {
+			e.overdue.Add(int64(late))
+		}
+		now = now.Add(max(slot, time.Since(now).Truncate(slot)))
+		time.Sleep(time.Until(now))
+		if e.late != nil {
+			e.late(time.Since(now))
+		}
+	}
+}
+
+// serve does the work of one slot. Sending comes first, so that its timing does not depend on how much there is to hear.
+func (e *Engine) serve(now time.Time, diary []appointment) {
+	for _, a := range diary {
+		if !a.at.After(now) {
+			a.leg.send(now)
+		}
+	}
+	e.poller.drain(now)
+	for i, a := range diary {
+		if !a.at.After(now) {
+			a.leg.wait(now)
+			diary[i].at = a.leg.due(now)
+		}
+	}
+}
