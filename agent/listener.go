@@ -16,7 +16,11 @@ import (
 )
 
 const (
-	sendEvery = 100 * time.Millisecond // a write for each packet would cost three times the CPU
+	// A write costs as much as the rest of a packet's work, so audio is sent in batches, and at once when speech stops.
+	pauseBatch  = 100 * time.Millisecond // in a turn's pauses, when the recogniser may signal its end
+	speechBatch = 200 * time.Millisecond
+	idleBatch   = 400 * time.Millisecond // between turns, when nothing waits on the recogniser
+
 	preRoll   = 500 * time.Millisecond // speech starts before it is detected
 	maxReplay = 30 * time.Second
 	// A recogniser that has been failing for this long, and this often, is given up.
@@ -33,6 +37,7 @@ type listener struct {
 	log        *slog.Logger
 	events     chan turn.Event // a Words event is only a sign to call evidence
 	wake       chan struct{}
+	ending     ending // the latest; it belongs to the caller of evidence
 
 	mu    sync.Mutex
 	tape  tape
@@ -42,6 +47,13 @@ type listener struct {
 	turnStart, sent int
 	turnBegan       time.Time // zero unless speech has been detected since the last turn
 	speaking        bool
+}
+
+// An ending is how the voice sounded where some words stop.
+type ending struct {
+	text string
+	at   int
+	tone turn.Tone
 }
 
 type timedCue struct {
@@ -57,15 +69,25 @@ func newListener(recognizer provider.Recognizer, format audio.Format, language s
 func (l *listener) Hear(frame []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.tape.data = append(l.tape.data, frame...)
+	l.tape.add(frame)
 	keep := l.tape.end() - l.format.Bytes(preRoll)
 	if !l.turnBegan.IsZero() {
 		keep = l.turnStart
 	}
 	l.tape.trim(max(min(keep, l.sent), l.tape.end()-l.format.Bytes(maxReplay)))
-	if l.tape.end()-l.sent >= l.format.Bytes(sendEvery) {
+	if l.tape.end()-l.sent >= l.format.Bytes(l.batch()) {
 		l.nudge()
 	}
+}
+
+func (l *listener) batch() time.Duration {
+	switch {
+	case l.speaking:
+		return speechBatch
+	case l.turnBegan.IsZero() && l.heard.latest.Text == "":
+		return idleBatch
+	}
+	return pauseBatch
 }
 
 // Voice implements audio.Ear.
@@ -137,15 +159,38 @@ var opinions = map[provider.TurnSignal]turn.Opinion{
 func (l *listener) evidence() turn.Event {
 	event := turn.Event{Kind: turn.Words}
 	event.Text, event.Settled = l.words()
-	var last []int16
 	l.mu.Lock()
 	event.Opinion = opinions[l.heard.signal]
-	if end := l.format.Bytes(l.heard.spokenTo); event.Settled && end > 0 && event.Text != "" {
-		last = l.format.Decode(nil, l.tape.between(min(max(l.turnStart, end-l.format.Bytes(turn.ToneSpan)), end), end))
+	end := l.format.Bytes(l.heard.spokenTo)
+	l.mu.Unlock()
+	if event.Settled && end > 0 && event.Text != "" {
+		if l.ending.text != event.Text || l.ending.at != end {
+			l.ending = ending{event.Text, end, l.toneAt(end, event.Text)}
+		}
+		event.Tone = l.ending.tone
 	}
-	l.mu.Unlock() // the media clock must not wait for the pitch
-	event.Tone = turn.ToneOf(event.Text, last, l.format.Rate)
 	return event
+}
+
+// source returns what made the latest sound, once it has stopped.
+func (l *listener) source() turn.Source {
+	l.mu.Lock()
+	end := l.format.Bytes(l.heard.spokenTo)
+	last := l.format.Decode(nil, l.tape.between(min(max(l.turnStart, end-l.format.Bytes(turn.ToneSpan)), end), end))
+	l.mu.Unlock()
+	return turn.SourceOf(last, l.format.Rate)
+}
+
+// spans holds the samples that a tone is taken from, which would otherwise be a quarter of a call's garbage.
+var spans = sync.Pool{New: func() any { return new([]int16) }}
+
+func (l *listener) toneAt(end int, text string) turn.Tone {
+	span := spans.Get().(*[]int16)
+	defer spans.Put(span)
+	l.mu.Lock()
+	*span = l.format.Decode((*span)[:0], l.tape.between(min(max(l.turnStart, end-l.format.Bytes(turn.ToneSpan)), end), end))
+	l.mu.Unlock() // the media clock must not wait for the pitch
+	return turn.ToneOf(text, *span, l.format.Rate)
 }
 
 // forget starts a new turn.

@@ -66,6 +66,14 @@ type tape struct {
 
 func (t *tape) end() int { return t.start + len(t.data) }
 
+// add doubles the room when it runs out; append's smaller steps would leave three times the garbage.
+func (t *tape) add(frame []byte) {
+	if len(t.data)+len(frame) > cap(t.data) {
+		t.data = append(make([]byte, 0, 2*(len(t.data)+len(frame))), t.data...)
+	}
+	t.data = append(t.data, frame...)
+}
+
 func (t *tape) between(from, to int) []byte {
 	return t.data[max(from-t.start, 0):max(to-t.start, 0)]
 }

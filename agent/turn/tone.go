@@ -57,11 +57,34 @@ func ToneOf(text string, pcm []int16, rate int) Tone {
 	return NoTone
 }
 
+// A Source is what made a sound, going by its pitch.
+type Source uint8
+
+// The sources.
+const (
+	AnySource Source = iota
+	Noise            // it had no pitch
+	Talker           // it had one for some syllables, which moved as no bell's or motor's does
+)
+
+// SourceOf returns what made the sound in pcm. The rate is 8 kHz or more.
+func SourceOf(pcm []int16, rate int) Source {
+	const vowel, syllables, melody = 3, 20, 0.5 // frames, and semitones between the quartiles
+	track := pitches(pcm, rate)
+	slices.Sort(track)
+	switch n := len(track); {
+	case n < vowel && len(pcm) > 0:
+		return Noise
+	case n >= syllables && track[n*3/4]-track[n/4] >= melody:
+		return Talker
+	}
+	return AnySource
+}
+
 // stopsAbruptly reports whether the sound last went from 10 dB under its peak to 22 dB under within 50 ms.
 func stopsAbruptly(pcm []int16, rate int) bool {
 	const strong, faint, longestFade = 1.0 / 10, 1.0 / 160, 5 // shares of the peak's power, and blocks of 10 ms
-	var powers []float64
-	peak := 0.0
+	powers, peak := make([]float64, 0, 1+100*len(pcm)/rate), 0.0
 	for block := range slices.Chunk(pcm, rate/100) {
 		power := 0.0
 		for _, sample := range block {
@@ -83,15 +106,13 @@ func pitches(pcm []int16, rate int) (track []float64) {
 	step := rate / pitchRate
 	rate /= step
 	low := make([]float32, len(pcm)/step)
-	energy := make([]float64, len(low)+1) // of all before each sample
 	for i := range low {
 		for _, sample := range pcm[i*step:][:step] {
 			low[i] += float32(sample)
 		}
-		energy[i+1] = energy[i] + float64(low[i]*low[i])
 	}
 	hop, size, shortest, longest := rate/framesPerSecond, rate/40, rate/highestPitch, rate/lowestPitch
-	powerAt := func(at int) float64 { return energy[at+size] - energy[at] }
+	powerAt := func(at int) float64 { return float64(f32.SumOfSquares(low[at:][:size])) }
 	loudest := 0.0
 	for at := 0; at+size <= len(low); at += hop {
 		loudest = max(loudest, powerAt(at))
@@ -103,8 +124,11 @@ func pitches(pcm []int16, rate int) (track []float64) {
 			continue
 		}
 		f32.ConvolveValid(products, low[at:][:size+len(products)-1], low[at:][:size])
+		lagged := powerAt(at + shortest - 1)
 		for lag := shortest - 1; lag < len(likeness); lag++ {
-			likeness[lag] = float64(products[lag]) / math.Sqrt(power*powerAt(at+lag)+1)
+			likeness[lag] = float64(products[lag]) / math.Sqrt(power*max(lagged, 0)+1)
+			gone, come := float64(low[at+lag]), float64(low[at+lag+size])
+			lagged += come*come - gone*gone
 		}
 		// Every multiple of the period matches too, so take the first peak that is nearly the best.
 		enough := max(periodic, 0.88*slices.Max(likeness))
