@@ -1,4 +1,4 @@
-.PHONY: soak-leaks soak-overload soak-cluster dist test-install build run test interop lint console lint-console bench bench-calls bench-secure bench-setups bench-browser bench-store bench-turns detector espeak
+.PHONY: soak-leaks soak-overload soak-cluster dist test-install build run test interop lint console lint-console bench bench-capacity bench-calls bench-secure bench-setups bench-browser bench-store bench-turns detector espeak
 
 # Some installations of Go are set not to fetch the version that go.mod names.
 export GOTOOLCHAIN := auto
@@ -34,13 +34,17 @@ lint-console:
 	@set -e; built=$$(mktemp -d); trap 'rm -rf "$$built"' EXIT; cd api/web; npm run --silent build -- "$$built"; \
 	diff -rq "$$built" dist || { echo 'api/web/dist is out of date: run make console' >&2; exit 1; }
 
-bench: bench-calls bench-secure bench-setups bench-browser bench-store bench-turns
+bench: bench-capacity bench-calls bench-secure bench-setups bench-browser bench-store bench-turns
+
+# The most calls that one core carries. About four minutes.
+bench-capacity: build
+	bin/offhook bench --chart bin/latency.svg
 
 bench-calls: build
-	bin/offhook bench
+	bin/offhook bench --calls 100
 
 bench-secure: build
-	bin/offhook bench --kind secure
+	bin/offhook bench --kind secure --calls 100
 
 bench-setups: build
 	bin/offhook bench --kind setups

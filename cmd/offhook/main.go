@@ -26,7 +26,7 @@ type commands struct {
 	Keys    keysCommand    `cmd:"" help:"Create, list and revoke API keys."`
 	Copy    copyCommand    `cmd:"" help:"Copy a stopped SQLite node's data to an empty PostgreSQL database."`
 	Doctor  doctorCommand  `cmd:"" help:"Check a node, running or stopped, and say how to mend what is wrong. It takes serve's settings."`
-	Bench   benchCommand   `cmd:"" help:"Load a new node with calls against fake providers, and report how it does."`
+	Bench   benchCommand   `cmd:"" help:"Find how many calls a node carries, by loading a new one against fake providers."`
 
 	Backup  backupCommand  `cmd:"" help:"Save a SQLite node's data to a file, while it runs or not."`
 	Restore restoreCommand `cmd:"" help:"Fill an empty data directory from a backup."`

@@ -5,16 +5,12 @@ package bench
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
-	"sync"
-	"syscall"
+	"strings"
 	"time"
 
 	"offhook/internal/bench/launch"
-	"offhook/internal/caller"
+	"offhook/internal/fake"
 )
 
 // MaxCalls is the largest load for which there are ports.
@@ -22,18 +18,27 @@ const MaxCalls = 3000
 
 // Options describe a load.
 type Options struct {
-	Executable string        // the offhook binary
-	Kind       Kind          // Phone if empty
-	Calls      int           // at once
-	Rounds     int           // in each call: three turns, about 17 s
-	Ramp       time.Duration // over which the calls start
-	Progress   io.Writer     // gets a line every few seconds, unless nil
+	Executable  string        // the offhook binary
+	Kind        Kind          // Phone if empty
+	Codec       Codec         // of phone calls; G711 if empty
+	Record      bool          // every call is recorded
+	ProviderTLS bool          // the node reaches the providers over TLS
+	Calls       int           // at once
+	Rounds      int           // in each call: three turns, about 14 s
+	Ramp        time.Duration // over which the calls start
+	Progress    Progress
 }
 
-func (o Options) check() error {
+// check also fills in the defaults.
+func (o *Options) check() error {
+	o.Kind, o.Codec = cmp.Or(o.Kind, Phone), cmp.Or(o.Codec, G711)
 	switch {
 	case o.Kind != Phone && o.Kind != Secure && o.Kind != Browser:
 		return fmt.Errorf("kind is %q; give %s, %s or %s", o.Kind, Phone, Secure, Browser)
+	case codecs[o.Codec].name == "":
+		return fmt.Errorf("codec is %q; give %s, %s or %s", o.Codec, G711, G722, Opus)
+	case o.Kind == Browser && o.Codec == G722:
+		return fmt.Errorf("browser calls are in Opus; for %s give the kind %s or %s", G722, Phone, Secure)
 	case o.Calls < 1 || o.Calls > MaxCalls:
 		return fmt.Errorf("calls is %d; give from 1 to %d", o.Calls, MaxCalls)
 	case o.Rounds < 1:
@@ -41,98 +46,74 @@ func (o Options) check() error {
 	case o.Ramp < 0:
 		return fmt.Errorf("ramp is %v; give 0 or more", o.Ramp)
 	}
+	if o.Kind == Browser {
+		o.Codec = Opus
+	}
 	return nil
+}
+
+// shape names the calls, as in "G.722 calls (recorded)".
+func (o Options) shape() string {
+	name := codecs[o.Codec].name + " calls"
+	if o.Kind == Browser {
+		name = "browser calls"
+	}
+	var extras []string
+	if o.Kind == Secure {
+		extras = append(extras, "TLS and SRTP")
+	}
+	if o.Record {
+		extras = append(extras, "recorded")
+	}
+	if o.ProviderTLS {
+		extras = append(extras, "TLS to providers")
+	}
+	if len(extras) == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s (%s)", name, strings.Join(extras, ", "))
 }
 
 // Run starts a node with default settings, loads it and stops it. Calls that fail are counted in
 // the report and are not an error. A Secure load is followed by the same load of plain calls.
 func Run(ctx context.Context, options Options) (Report, error) {
-	options.Kind = cmp.Or(options.Kind, Phone)
 	if err := options.check(); err != nil {
 		return Report{}, err
 	}
-	if options.Progress == nil {
-		options.Progress = io.Discard
-	}
-	var report Report
-	room := launch.Options{Executable: options.Executable, Calls: options.Calls, TLS: options.Kind == Secure}
-	err := withStand(ctx, room, namingAgent(), func(s stand) error {
-		measured, err := load(ctx, options, s.node)
-		measured.compareWith(s.providers.Model.Chats())
-		report = measured.report()
-		report.Kind, report.Pinned = options.Kind, s.pinned
-		return err
-	})
+	report, err := runOnce(ctx, options)
 	if err == nil && options.Kind == Secure {
 		options.Kind = Phone
 		var plain Report
-		plain, err = Run(ctx, options)
+		plain, err = runOnce(ctx, options)
 		report.Plain = &plain
 	}
 	return report, err
 }
 
-// A usage is what a process has used.
-type usage struct {
-	cpu    time.Duration
-	memory int64 // bytes
+func runOnce(ctx context.Context, options Options) (report Report, err error) {
+	agent := namingAgent()
+	agent.Recording = options.Record
+	room := launch.Options{Executable: options.Executable, Calls: options.Calls, TLS: options.Kind == Secure}
+	err = withStand(ctx, room, agent, options.ProviderTLS, func(s stand) error {
+		measured, err := load(ctx, options, s.node)
+		if err != nil {
+			return err
+		}
+		measured.compareWith(s.providers.Model.Chats())
+		report = measured.report()
+		report.Kind, report.Shape, report.Pinned, report.Ready = options.Kind, options.shape(), s.pinned, milliseconds(s.node.ReadyAfter)
+		report.Analysed = awaitAnalyses(ctx, s.providers.Model, report.Calls-report.Refused)
+		return nil
+	})
+	return report, err
 }
 
-func load(ctx context.Context, options Options, node *launch.Node) (measurements, error) {
-	script := newScript(options.Kind)
-	idle, err := measure(node.PID())
-	if err != nil {
-		return measurements{}, err
-	}
-	started, ownBefore := time.Now(), ownCPU()
-	ctx, cancel := context.WithCancel(ctx)
-	var calls sync.WaitGroup
-	defer calls.Wait()
+// awaitAnalyses gives the last calls a moment to be stored and analysed, and returns how many were in all.
+func awaitAnalyses(ctx context.Context, model *fake.Model, calls int) int {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	results := make(chan conversation, options.Calls)
-	for i := range options.Calls {
-		calls.Go(func() {
-			// Real calls do not send their packets in step.
-			pause(ctx, options.Ramp*time.Duration(i)/time.Duration(options.Calls)+rand.N(caller.PacketTime))
-			results <- script.converse(ctx, node, i, options.Rounds)
-		})
+	for len(model.StructuredChats()) < calls && ctx.Err() == nil {
+		pause(ctx, 100*time.Millisecond)
 	}
-
-	m, latest := measurements{idleMemory: idle.memory, peakMemory: idle.memory}, idle
-	ticker := time.NewTicker(5 * time.Second)
-	defer ticker.Stop()
-	for len(m.conversations) < options.Calls {
-		select {
-		case <-ctx.Done():
-			return m, ctx.Err()
-		case c := <-results:
-			if m.conversations = append(m.conversations, c); len(m.conversations) < options.Calls {
-				continue
-			}
-		case <-ticker.C:
-		}
-		if latest, err = measure(node.PID()); err != nil {
-			log := node.Log()
-			return m, errors.Join(err, fmt.Errorf("the node's log ends:\n%s", log[max(len(log)-2000, 0):]))
-		}
-		m.peakMemory = max(m.peakMemory, latest.memory)
-		_, _ = fmt.Fprintf(options.Progress, "%4.0f s  %d of %d calls finished, node at %.0f MiB\n",
-			time.Since(started).Seconds(), len(m.conversations), options.Calls, mebibytes(latest.memory))
-	}
-	m.elapsed, m.nodeCPU, m.generatorCPU = time.Since(started), latest.cpu-idle.cpu, ownCPU()-ownBefore
-	return m, nil
-}
-
-func ownCPU() time.Duration {
-	var used syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) // fails only for a bad argument
-	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
-}
-
-// pause leaves it to the next step to notice that ctx has ended.
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
+	return len(model.StructuredChats())
 }

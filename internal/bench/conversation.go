@@ -3,11 +3,13 @@ package bench
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"time"
 
 	"offhook/internal/bench/launch"
 	"offhook/internal/caller"
+	"offhook/internal/client"
 	"offhook/internal/fake"
 )
 
@@ -22,21 +24,22 @@ const (
 // A script is what every caller says.
 type script struct {
 	kind      Kind
+	codec     Codec
 	questions []string
 	halves    [][2]string // of sentences that a caller hesitates in
 }
 
 // newScript makes all the speech, so that it costs nothing during the load.
-func newScript(kind Kind) script {
+func newScript(kind Kind, codec Codec) script {
 	s := script{
-		kind: kind,
+		kind: kind, codec: codec,
 		questions: []string{
 			"What time do you open on Monday?", "Is there parking nearby?", "How much does a visit cost?", "Please send me the address.",
 		},
 		halves: [][2]string{{"I would like to", "move my booking to Friday."}, {"Could you check the", "status of my order?"}},
 	}
 	for _, text := range slices.Concat(s.questions, s.halves[0][:], s.halves[1][:]) {
-		if speech := fake.Phrase(text); kind == Browser {
+		if speech := fake.Phrase(text); codec == Opus {
 			caller.Encode(speech)
 		}
 	}
@@ -48,6 +51,7 @@ type conversation struct {
 	name, failure                  string
 	turns                          []string // the words of each that the agent replied to
 	unheard                        int      // of those
+	refused                        bool     // for want of room, which is also a failure
 	length                         time.Duration
 	greeting, gaps, yields, jitter []time.Duration
 	hesitations, cutIns            int
@@ -63,7 +67,7 @@ type call struct {
 // converse hears the greeting and then, each round, asks a question, interrupts the answer, and
 // says a sentence with a pause in its middle.
 func (s script) converse(ctx context.Context, node *launch.Node, index, rounds int) conversation {
-	party, dial, err := s.kind.open(node, index)
+	party, dial, err := s.kind.open(node, index, s.codec)
 	if err != nil {
 		return conversation{failure: err.Error()}
 	}
@@ -168,7 +172,9 @@ func (c *call) step(ctx context.Context, failure string, do func(context.Context
 	defer cancel()
 	err := do(ctx)
 	if refusal, ok := errors.AsType[*caller.Refusal](err); ok {
-		c.failure = refusal.Error()
+		c.failure, c.refused = refusal.Error(), refusal.Status() == http.StatusServiceUnavailable
+	} else if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusServiceUnavailable {
+		c.failure, c.refused = "request got 503 Service Unavailable", true
 	} else if err != nil {
 		c.failure = failure
 	}

@@ -20,6 +20,25 @@ const (
 	Browser Kind = "browser"
 )
 
+// A Codec is what phone calls are in.
+type Codec string
+
+// The codecs.
+const (
+	G711 Codec = "g711"
+	G722 Codec = "g722"
+	Opus Codec = "opus"
+)
+
+var codecs = map[Codec]struct {
+	name  string
+	offer []caller.Codec
+}{
+	G711: {"G.711", []caller.Codec{caller.PCMU, caller.PCMA}},
+	G722: {"G.722", []caller.Codec{caller.G722}},
+	Opus: {"Opus", []caller.Codec{caller.Opus}},
+}
+
 // A party is a phone or a browser.
 type party interface {
 	Say(ctx context.Context, pcm []int16) (caller.Span, error)
@@ -34,12 +53,12 @@ type party interface {
 func nameOf(index int) string { return fmt.Sprintf("+1%03d55501%02d", 212+index/100, index%100) }
 
 // open returns one of a load's parties, each a different contact, and what places its call.
-func (k Kind) open(node *launch.Node, index int) (p party, dial func(context.Context) error, err error) {
+func (k Kind) open(node *launch.Node, index int, codec Codec) (p party, dial func(context.Context) error, err error) {
 	if k == Browser {
 		browser, err := caller.OpenBrowser()
 		return browser, func(ctx context.Context) error { return dialFrom(ctx, browser, node, nameOf(index)) }, err
 	}
-	options := caller.Options{Node: node.SIP, Number: nameOf(index)}
+	options := caller.Options{Node: node.SIP, Number: nameOf(index), Codecs: codecs[codec].offer}
 	if k == Secure {
 		options.Node, options.Transport, options.TLS, options.SRTP = node.SIPTLS, "tls", node.TLS, true
 	}

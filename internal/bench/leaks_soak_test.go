@@ -98,7 +98,7 @@ func callAtRandom(ctx context.Context, node *launch.Node, index int, mayVanish b
 	if rand.N(100) == 0 {
 		kind = Browser
 	}
-	party, dial, err := kind.open(node, index%5000)
+	party, dial, err := kind.open(node, index%5000, G711)
 	if err != nil {
 		return err.Error(), false
 	}

@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -53,8 +52,8 @@ func confine(t *testing.T, pid int, share float64) {
 func TestSoakOverload(t *testing.T) {
 	const capacity, offeredFor = 80, time.Minute
 	room := launch.Options{Executable: binary(t), Calls: 3 * capacity}
-	check(t, withStand(t.Context(), room, namingAgent(), func(s stand) error {
-		options := Options{Kind: Phone, Calls: capacity, Rounds: 1, Ramp: 5 * time.Second, Progress: io.Discard}
+	check(t, withStand(t.Context(), room, namingAgent(), false, func(s stand) error {
+		options := Options{Kind: Phone, Codec: G711, Calls: capacity, Rounds: 1, Ramp: 5 * time.Second}
 		free, err := load(t.Context(), options, s.node)
 		check(t, err)
 		unlimited := free.report()

@@ -14,8 +14,11 @@ import (
 // A Report is what the callers experienced and what it cost the node.
 type Report struct {
 	Kind     Kind           `json:"kind"`
+	Shape    string         `json:"shape"` // of the calls, in words
 	Calls    int            `json:"calls"`
 	Failures map[string]int `json:"failures"` // calls, by what went wrong
+	Refused  int            `json:"refused"`  // of those, for want of room
+	Analysed int            `json:"analysed"` // after their records were stored
 	Turns    int            `json:"turns"`
 	Unheard  int            `json:"turns_unheard"` // whose words did not reach the model; each fails its call
 
@@ -31,8 +34,11 @@ type Report struct {
 	GeneratorCPU    float64 `json:"generator_cpu_ms_per_call_second"` // the callers and the fake providers
 	CPURatio        float64 `json:"cpu_ratio"`                        // compares across machines, as the two above do not
 	GeneratorLoad   float64 `json:"generator_load"`                   // its mean share of one core
-	Memory          float64 `json:"memory_mib_per_call"`              // the peak, less IdleMemory
+	GeneratorPeak   float64 `json:"generator_peak_load"`              // and in its busiest five seconds
+	NodePeak        float64 `json:"node_peak_load"`
+	Memory          float64 `json:"memory_mib_per_call"` // the peak, less IdleMemory
 	IdleMemory      float64 `json:"idle_memory_mib"`
+	Ready           float64 `json:"start_to_ready_ms"`
 	RequestsPerTurn float64 `json:"model_requests_per_turn"`
 	Pinned          bool    `json:"pinned"` // the node and the generator had a core each
 
@@ -50,6 +56,7 @@ type Percentiles struct {
 type measurements struct {
 	conversations                  []conversation
 	elapsed, nodeCPU, generatorCPU time.Duration
+	samples                        []sample // from before the first call to after the last
 	idleMemory, peakMemory         int64
 	modelRequests                  int
 }
@@ -60,6 +67,9 @@ func (m measurements) report() Report {
 	for _, c := range m.conversations {
 		if c.failure != "" {
 			r.Failures[c.failure]++
+		}
+		if c.refused {
+			r.Refused++
 		}
 		r.Hesitations += c.hesitations
 		r.Unheard += c.unheard
@@ -72,6 +82,7 @@ func (m measurements) report() Report {
 	r.Turns, r.ProviderTime = len(all.gaps), milliseconds(providerTime)
 	r.Gap, r.BargeIn = percentiles(all.gaps, providerTime), percentiles(all.yields, 0)
 	r.Greeting, r.Jitter = percentiles(all.greeting, 0), percentiles(all.jitter, 0)
+	r.NodePeak, r.GeneratorPeak = busiest(m.samples)
 	r.CPU = ratio(milliseconds(m.nodeCPU), all.length.Seconds())
 	r.GeneratorCPU = ratio(milliseconds(m.generatorCPU), all.length.Seconds())
 	r.CPURatio = ratio(m.nodeCPU.Seconds(), m.generatorCPU.Seconds())
@@ -89,6 +100,7 @@ func (r Report) WriteTable(w io.Writer) error {
 	var t table
 	t.row("Calls", "%d, with %d turns", r.Calls, r.Turns)
 	t.failures(r.Failures)
+	t.row("Calls stored and analysed", "%d", r.Analysed)
 	t.row("Turns not heard", "%d", r.Unheard)
 	t.row("Hesitations cut into", "%d of %d", r.CutIns, r.Hesitations)
 	t.row("Model requests a turn", "%.2f\n", r.RequestsPerTurn)
@@ -110,7 +122,8 @@ func (r Report) WriteTable(w io.Writer) error {
 		t.row("  over plain calls", "%+.0f%%, from %.2f ms; %d of those failed", ratio(100*(r.CPU-r.Plain.CPU), r.Plain.CPU), r.Plain.CPU, r.Plain.Failed())
 	}
 	t.row("Memory per call", "%.2f MiB, over %.0f MiB idle", r.Memory, r.IdleMemory)
-	return t.finish(w, r.Pinned, r.GeneratorLoad)
+	t.row("Start to ready", "%.0f ms", r.Ready)
+	return t.finish(w, r.Pinned, r.GeneratorPeak)
 }
 
 func percentiles(samples []time.Duration, less time.Duration) Percentiles {

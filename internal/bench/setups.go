@@ -58,7 +58,7 @@ func RunSetUps(ctx context.Context, options SetUpOptions) (report SetUpReport, e
 	agent := launch.Agent()
 	agent.Analysis.Enabled = &options.Analysis
 	room := launch.Options{Executable: options.Executable, Calls: 3 * options.Rate}
-	err = withStand(ctx, room, agent, func(s stand) error {
+	err = withStand(ctx, room, agent, false, func(s stand) error {
 		var hooks receiver
 		if options.Webhook {
 			server := httptest.NewServer(&hooks)
@@ -121,7 +121,7 @@ func offerCalls(ctx context.Context, node *launch.Node, rate, calls int, questio
 }
 
 func setUp(ctx context.Context, node *launch.Node, index int, question string) (c call, answered time.Time) {
-	party, dial, err := Phone.open(node, index)
+	party, dial, err := Phone.open(node, index, G711)
 	if err != nil {
 		c.failure = err.Error()
 		return c, answered

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"time"
 
 	"offhook/configs"
@@ -18,12 +19,12 @@ type stand struct {
 }
 
 // withStand runs load on a new stand. Where it can, it pins the node and this process to a core each.
-func withStand(ctx context.Context, options launch.Options, agent configs.AgentConfig, load func(stand) error) (err error) {
+func withStand(ctx context.Context, options launch.Options, agent configs.AgentConfig, providerTLS bool, load func(stand) error) (err error) {
 	if options.Dir, err = os.MkdirTemp("", "offhook-bench-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(options.Dir)
-	providers, err := fake.Start(fake.Hosted())
+	providers, err := startProviders(&options, providerTLS)
 	if err != nil {
 		return err
 	}
@@ -46,4 +47,21 @@ func withStand(ctx context.Context, options launch.Options, agent configs.AgentC
 	}
 	pause(ctx, time.Second) // a newly published agent warms its connections and its greeting
 	return load(stand{node, providers, pinned})
+}
+
+// startProviders has the node trust them, if they are secure.
+func startProviders(node *launch.Options, secure bool) (*fake.Providers, error) {
+	if !secure {
+		return fake.Start(fake.Hosted())
+	}
+	dir := filepath.Join(node.Dir, "providers")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	file, _, err := launch.Certificate(dir)
+	if err != nil {
+		return nil, err
+	}
+	node.Env = append(node.Env, "SSL_CERT_FILE="+file)
+	return fake.StartTLS(fake.Hosted(), file)
 }

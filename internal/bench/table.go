@@ -8,8 +8,7 @@ import (
 	"strings"
 )
 
-// A generator that uses more of a core than this delays its own packets.
-const saturation = 0.85
+const unpinned = "The node and the load generator were not pinned to a core each.\n"
 
 // A table is a report as people read it.
 type table struct{ strings.Builder }
@@ -45,7 +44,7 @@ func (t *table) times(name string, p Percentiles) {
 // finish writes the table, with any reason to doubt it.
 func (t *table) finish(w io.Writer, pinned bool, generatorLoad float64) error {
 	if !pinned {
-		t.WriteString("\nThe node and the load generator were not pinned to a core each.\n")
+		t.WriteString("\n" + unpinned)
 	}
 	if generatorLoad > saturation {
 		t.WriteString("\nThe load generator filled its core, so these times are not the node's. Use fewer calls.\n")

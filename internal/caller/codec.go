@@ -1,6 +1,7 @@
 package caller
 
 import (
+	"sync"
 	"time"
 
 	"offhook/internal/audio"
@@ -41,6 +42,19 @@ func (c Codec) law() audio.Format {
 	return audio.PCMU
 }
 
+// lawCodes have G.711's code for every sample. Working one out takes branches that noise makes unpredictable.
+var lawCodes = [...]func() *[1 << 16]byte{PCMU: tabulate(PCMU), PCMA: tabulate(PCMA)}
+
+func tabulate(codec Codec) func() *[1 << 16]byte {
+	return sync.OnceValue(func() *[1 << 16]byte {
+		samples := make([]int16, 1<<16)
+		for i := range samples {
+			samples[i] = int16(i)
+		}
+		return (*[1 << 16]byte)(codec.law().Encode(nil, samples))
+	})
+}
+
 // An encoder codes one line's speech as it is sent. Opus is too dear for that: see packetsOf.
 type encoder struct {
 	widener *resample.Resampler
@@ -51,7 +65,11 @@ type encoder struct {
 // encode appends the payload for samples at Rate.
 func (e *encoder) encode(payload []byte, codec Codec, pcm []int16) []byte {
 	if codec != G722 {
-		return codec.law().Encode(payload, pcm)
+		codes := lawCodes[codec]()
+		for _, sample := range pcm {
+			payload = append(payload, codes[uint16(sample)])
+		}
+		return payload
 	}
 	if e.widener == nil {
 		e.widener = resample.New(Rate, g722.Rate)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -110,6 +111,38 @@ func TestCall(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestWidebandCodecs(t *testing.T) {
+	for _, codec := range []Codec{G722, Opus} {
+		t.Run(encodings[codec], func(t *testing.T) {
+			t.Parallel()
+			far := open(t, Options{Node: socket(t).LocalAddr().String(), Codecs: []Codec{codec}})
+			near, start := open(t, Options{Node: far.Addr(), Codecs: []Codec{codec}}), time.Now()
+			dial(t, near)
+			must(near.Say(patient(t), sine(10)))(t)
+			must(far.AwaitQuiet(patient(t), must(far.AwaitSound(patient(t), start))(t), time.Second))(t)
+			// The codec's delay carries the end of the sound into one more packet.
+			if heard := far.Heard(start); heard.Sound() < 10*PacketTime || heard.Sound() > 11*PacketTime || len(heard.Jitter()) < 9 {
+				t.Errorf("heard %v, with %d packets in sequence", heard.Sound(), len(heard.Jitter()))
+			}
+		})
+	}
+}
+
+func TestPacketsKeepTheirTimeHoweverLateTheyAreRead(t *testing.T) {
+	p := must(openPort(netip.MustParseAddr("127.0.0.1")))(t)
+	defer p.close()
+	eventually(t, "a packet has the time of its sending", func() (stamped bool) { // the kernel starts to stamp a moment after it is asked
+		before := time.Now().Truncate(time.Microsecond)
+		p.send(p.addr, []byte("packet"))
+		time.Sleep(PacketTime)
+		read := time.Now()
+		p.drain(func(at time.Time, datagram []byte) {
+			stamped = string(datagram) == "packet" && !at.Before(before) && at.Before(read.Add(-PacketTime/2))
+		})
+		return stamped
+	})
 }
 
 func TestRefusals(t *testing.T) {

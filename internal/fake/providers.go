@@ -6,6 +6,7 @@ package fake
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -54,14 +55,29 @@ type Providers struct {
 }
 
 // Start serves the providers on a free loopback port.
-func Start(delays Delays) (*Providers, error) {
+func Start(delays Delays) (*Providers, error) { return listen(delays, nil) }
+
+// StartTLS is Start with HTTPS and HTTP/2. The PEM file has the certificate and its key.
+func StartTLS(delays Delays, file string) (*Providers, error) {
+	certificate, err := tls.LoadX509KeyPair(file, file)
+	if err != nil {
+		return nil, fmt.Errorf("read the fake providers' certificate: %w", err)
+	}
+	return listen(delays, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}, MinVersion: tls.VersionTLS12})
+}
+
+func listen(delays Delays, secure *tls.Config) (*Providers, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("start the fake providers: %w", err)
 	}
+	scheme := "http://"
+	if secure != nil {
+		scheme, listener = "https://", tls.NewListener(listener, secure)
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	p := &Providers{
-		URL: "http://" + listener.Addr().String(), stop: stop,
+		URL: scheme + listener.Addr().String(), stop: stop,
 		Recogniser: &Recogniser{Sockets{delays: delays}},
 		Model:      &Model{delays: delays},
 		Voice:      &Voice{Sockets: Sockets{delays: delays}},

@@ -27,6 +27,7 @@ type Options struct {
 	Calls      int      // how many it needs ports for at once
 	TLS        bool     // it takes SIP over TLS too
 	Args       []string // more arguments for serve; they win over the usual ones
+	Env        []string // more variables, as NAME=value
 }
 
 // A Node is `offhook serve` and a client for its API.
@@ -37,6 +38,8 @@ type Node struct {
 	// With Options.TLS: the address, and the settings of a client that trusts the node.
 	SIPTLS string
 	TLS    *tls.Config
+	// ReadyAfter is how long its latest start took.
+	ReadyAfter time.Duration
 	// Terminal takes the standard output from the next Restart on, in place of the log.
 	Terminal *os.File
 
@@ -87,8 +90,9 @@ func (n *Node) Restart(ctx context.Context) error {
 	process.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "OFFHOOK_") && !strings.HasPrefix(variable, "OFFHOOK_MODELS_DIR=")
 	})
-	process.Env = append(process.Env, "OFFHOOK_API_KEY="+n.Key)
+	process.Env = slices.Concat(process.Env, n.options.Env, []string{"OFFHOOK_API_KEY=" + n.Key})
 	process.Stdout, process.Stderr, process.SysProcAttr = cmp.Or(n.Terminal, log), log, childAttributes()
+	started := time.Now()
 	if err := process.Start(); err != nil {
 		return fmt.Errorf("start a node: %w", err)
 	}
@@ -98,7 +102,9 @@ func (n *Node) Restart(ctx context.Context) error {
 		_ = process.Wait() // Wait reports the status
 		close(exited)
 	}()
-	return n.awaitReady(ctx)
+	err = n.awaitReady(ctx)
+	n.ReadyAfter = time.Since(started)
+	return err
 }
 
 func (n *Node) awaitReady(ctx context.Context) error {
