@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/tls"
@@ -11,12 +10,9 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -60,8 +56,6 @@ type node struct {
 
 // runNode runs a node until ctx ends and its calls have drained. ready runs once it is serving.
 func runNode(ctx context.Context, settings configs.Node, ready func(*node) error) error {
-	// With fewer, a busy database makes the media clock late, even on one core.
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 	var level slog.Level
 	if err := level.UnmarshalText([]byte(settings.LogLevel)); err != nil {
 		return err
@@ -165,12 +159,11 @@ func (n *node) keepRecordings(context.Context) error {
 
 func (n *node) startSIP(context.Context) error {
 	s := n.settings
-	address, err := net.ResolveUDPAddr("udp", string(s.SIP))
+	address, err := resolveAddress(s.SIP)
 	if err != nil {
 		return fmt.Errorf("--sip: %w", err)
 	}
-	ip := cmp.Or(address.AddrPort().Addr().Unmap(), netip.IPv6Unspecified())
-	engine, err := media.NewEngine(media.Options{IP: ip, LowPort: s.RTPPorts.Low, HighPort: s.RTPPorts.High, Late: telemetry.ClockLate, Log: n.log})
+	engine, err := media.NewEngine(media.Options{IP: address.Addr(), LowPort: s.RTPPorts.Low, HighPort: s.RTPPorts.High, Late: telemetry.ClockLate, Log: n.log})
 	if err != nil {
 		return fmt.Errorf("cannot carry audio; check --rtp-ports and --sip: %w", err)
 	}
@@ -211,26 +204,4 @@ func (n *node) serveHTTP(context.Context) error {
 		}
 	}))
 	return nil
-}
-
-// url returns where the API is, for a client on this machine.
-func (n *node) url() string {
-	return "http://" + reachable(n.listener.Addr().(*net.TCPAddr).AddrPort(), "127.0.0.1")
-}
-
-// sipHost returns where SIP is, for a client that reached the node at httpHost.
-func (n *node) sipHost(httpHost string) string {
-	address := n.sip.Addr()
-	if n.settings.PublicIP.IsValid() {
-		address = netip.AddrPortFrom(n.settings.PublicIP, address.Port())
-	}
-	return reachable(address, (&url.URL{Host: httpHost}).Hostname())
-}
-
-// reachable writes an address, with host in place of a wildcard.
-func reachable(address netip.AddrPort, host string) string {
-	if ip := address.Addr().Unmap(); !ip.IsUnspecified() {
-		host = ip.String()
-	}
-	return net.JoinHostPort(host, strconv.Itoa(int(address.Port())))
 }

@@ -40,7 +40,7 @@ func (process) used() (descriptors, memory int64) {
 	return int64(open), int64(stat.ResidentMemory())
 }
 
-// limits does not go by GOMAXPROCS, which the node raises above its cores.
+// limits does not go by GOMAXPROCS, which is a whole number, and at least two under a quota.
 func (process) limits() limits {
 	l := limits{cores: float64(runtime.NumCPU())}
 	self, err := procfs.Self()
