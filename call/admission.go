@@ -41,15 +41,8 @@ func (c *Call) hook() *configs.Admission {
 
 // admit asks the tenant's hook about the call, and applies what it says.
 func (c *Call) admit(hook *configs.Admission) error {
-	v, err := c.published()
-	if err != nil {
-		// The hook may name an agent that can take it.
-		v = c.standIn()
-	}
-	c.bind(v)
-	if err == nil {
-		c.warm()
-	}
+	c.bind(c.publishedOrStandIn()) // the hook may name an agent that can take it
+	c.warmUnlessQueued()
 	reply, err := c.ask(hook)
 	switch {
 	case err == nil && reply.Admit != nil && !*reply.Admit:

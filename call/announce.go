@@ -108,7 +108,7 @@ func (m *Manager) Announce(ctx context.Context, tenant, idempotencyKey string, r
 		if err != nil {
 			return err
 		}
-		if err := m.roomToWait(func() int { return len(m.announced) / 2 }, "announced calls"); err != nil {
+		if err := counted(m.roomToWait(func() int { return len(m.announced) / 2 }, "announced calls")); err != nil {
 			return err
 		}
 		caller := m.identifyCaller(resolver.CallerID{From: request.CallerNumber}, trunk, number)
@@ -127,15 +127,6 @@ func (m *Manager) Announce(ctx context.Context, tenant, idempotencyKey string, r
 		}
 		return err
 	})
-}
-
-func (m *Manager) roomToWait(count func() int, what string) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if count() >= maxWaiting {
-		return counted(&LimitError{"node", maxWaiting, what, lineWait})
-	}
-	return counted(m.outOfService())
 }
 
 // ownNumber finds one of a tenant's numbers, however it is spelled, and its trunk.

@@ -79,10 +79,10 @@ func (m *Manager) window(tenant string, chat Chat) (_ *Call, opened bool, _ erro
 	if open != nil {
 		return open, false, nil
 	}
-	if err := counted(counted(m.attempt(tenant, nil))); err != nil {
+	if err := counted(m.attempt(tenant, nil)); err != nil {
 		return nil, false, err
 	}
-	if err := m.roomToWait(func() int { return len(m.windows) }, "open text windows"); err != nil {
+	if err := counted(m.roomToWait(func() int { return len(m.windows) }, "open text windows")); err != nil {
 		return nil, false, err
 	}
 	c := m.newCall(tenant, record.Text, chat.CallInput)

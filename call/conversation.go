@@ -81,6 +81,11 @@ func (c *Call) Settle(slot int, entry record.Entry) {
 // note adds an event to the timeline.
 func (c *Call) note(text string) { c.Add(record.Entry{Role: record.Event, Text: text, At: time.Now()}) }
 
+// tell adds an event to the timeline that the model is shown too.
+func (c *Call) tell(text string) {
+	c.Add(record.Entry{Role: record.Event, Text: text, At: time.Now(), Told: true})
+}
+
 // noteTakeovers adds the changes of provider, which happen on other goroutines, to the timeline.
 func (c *Call) noteTakeovers() {
 	for _, entry := range c.takeovers.Take() {

@@ -68,22 +68,7 @@ func (c *consultation) Request(_ context.Context, pending ...record.Entry) provi
 		messages = append(messages, record.Message{Role: record.User, Text: earlier.Message}, record.Message{Role: record.Assistant, Text: earlier.Reply})
 	}
 	messages = append(messages, record.Message{Role: record.User, Text: c.Message})
-	asker := 0 // the message that holds the current round's tool calls
-	for _, e := range slices.Concat(c.entries, pending) {
-		if e.Tool == nil {
-			messages = append(messages, record.Message{Role: e.Role, Text: e.Text})
-			continue
-		}
-		if e.Tool.Index == 0 {
-			if messages[len(messages)-1].Role != record.Assistant {
-				messages = append(messages, record.Message{Role: record.Assistant})
-			}
-			asker = len(messages) - 1
-		}
-		messages[asker].ToolCalls = append(messages[asker].ToolCalls, e.Tool.ToolCall)
-		messages = append(messages, record.Message{Role: record.Tool, Text: e.Text, ToolCallID: e.Tool.ID})
-	}
-	return provider.Request{Messages: messages, Tools: c.Tools}
+	return provider.Request{Messages: append(messages, record.Messages(slices.Concat(c.entries, pending))...), Tools: c.Tools}
 }
 
 func (c *consultation) Shorten() bool {

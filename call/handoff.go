@@ -1,7 +1,6 @@
 package call
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 
@@ -31,9 +30,8 @@ func (c *Call) handoffTool(handoff *configs.HandoffSettings) tool {
 		if err != nil {
 			return finished(tools.Failure("%v", err))
 		}
-		task := finished(tools.Outcome{Text: "The call is handed over once you have finished speaking, unless the caller interrupts."})
-		task.Exit = &agent.Exit{Handoff: handoff, Summary: resolver.Member(args, "summary").String()}
-		return task
+		return leaving("The call is handed over once you have finished speaking, unless the caller interrupts.",
+			agent.Exit{Handoff: handoff, Summary: resolver.Member(args, "summary").String()})
 	}}
 }
 
@@ -62,9 +60,4 @@ func (c *Call) handOff(handoff configs.HandoffSettings, summary string) error {
 	c.toolbox.fill(c)
 	c.save(record.CallHandoff)
 	return nil
-}
-
-// finished returns a task whose outcome is known already.
-func finished(outcome tools.Outcome) agent.Task {
-	return agent.Task{Run: func(context.Context) agent.Result { return agent.Result{Text: outcome.Text, Failed: outcome.Failed} }}
 }

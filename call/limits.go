@@ -8,7 +8,6 @@ import (
 
 	"offhook/configs"
 	"offhook/internal/ration"
-	"offhook/internal/telemetry"
 )
 
 // A LimitError refuses a call that would pass a limit. It is an ErrUnavailable.
@@ -45,33 +44,23 @@ func (m *Manager) attempt(tenant string, trunk *configs.Trunk) error {
 	rates, own := &m.allowances.attempts, m.catalog.Tenant(tenant).Limits.AttemptsPerSecond
 	switch {
 	case trunk != nil && !rates.Allow(trunkKey{tenant, trunk.ID}, trunk.AttemptsPerSecond):
-		return because(telemetry.TrunkLimit, &LimitError{"trunk", trunk.AttemptsPerSecond, unit, time.Second})
+		return &LimitError{"trunk", trunk.AttemptsPerSecond, unit, time.Second}
 	case !rates.Allow(trunkKey{tenant: tenant}, own):
-		return because(telemetry.TenantLimit, &LimitError{"tenant", own, unit, time.Second})
+		return &LimitError{"tenant", own, unit, time.Second}
 	case !rates.Allow(trunkKey{}, m.AttemptsPerSecond):
-		return because(telemetry.NodeLimit, &LimitError{"node", m.AttemptsPerSecond, unit, time.Second})
+		return &LimitError{"node", m.AttemptsPerSecond, unit, time.Second}
 	}
 	return nil
 }
 
-// TenantCalls returns how many lines a tenant is using, on all nodes.
-func (m *Manager) TenantCalls(tenant string) int {
+// roomToWait refuses a call that takes no line yet, if too many of its kind wait. count runs under the manager's lock.
+func (m *Manager) roomToWait(count func() int, what string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.tenantCalls(tenant)
-}
-
-// tenantCalls is TenantCalls under the manager's lock.
-func (m *Manager) tenantCalls(tenant string) int {
-	return m.perTrunk[trunkKey{tenant: tenant}] + m.Store.Cluster.Lines(tenant+"/")
-}
-
-// tenantFull refuses a line to a tenant that has all that it may, under the manager's lock.
-func (m *Manager) tenantFull(tenant string) error {
-	if limit := m.catalog.Tenant(tenant).Limits.MaxCalls; limit > 0 && m.tenantCalls(tenant) >= limit {
-		return because(telemetry.TenantLimit, &LimitError{"tenant", limit, "calls", lineWait})
+	if count() >= maxWaiting {
+		return &LimitError{"node", maxWaiting, what, lineWait}
 	}
-	return nil
+	return m.outOfService()
 }
 
 // A backlog is the length of a tenant's queue when it was last counted, and what this node has added.
@@ -95,7 +84,7 @@ func (m *Manager) roomInQueue(ctx context.Context, tenant string) error {
 		queue.length, queue.counted = length, time.Now()
 	}
 	if queue.length >= limit {
-		return counted(because(telemetry.TenantLimit, &LimitError{"tenant", limit, "queued calls", lineWait}))
+		return &LimitError{"tenant", limit, "queued calls", lineWait}
 	}
 	queue.length++
 	return nil

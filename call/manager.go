@@ -5,7 +5,6 @@
 package call
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,6 @@ import (
 	"offhook/agent/registry"
 	"offhook/call/jobs"
 	"offhook/call/recording"
-	"offhook/configs"
 	"offhook/internal/capacity"
 	"offhook/internal/egress"
 	"offhook/internal/record"
@@ -119,56 +117,6 @@ func (m *Manager) outOfService() error {
 		return because(telemetry.Database, fmt.Errorf("%w: the node cannot write to its database", ErrUnavailable))
 	}
 	return nil
-}
-
-// Ready reports whether a voice call would be taken now.
-func (m *Manager) Ready() bool {
-	if m.spare(phoneCall) != nil {
-		return false
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.full(nil) == nil
-}
-
-// VoiceCalls returns how many lines are in use.
-func (m *Manager) VoiceCalls() int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.voice
-}
-
-func (m *Manager) full(trunk *configs.Trunk) error {
-	switch {
-	case m.MaxCalls > 0 && m.voice >= m.MaxCalls:
-		return &LimitError{"node", m.MaxCalls, "calls", lineWait}
-	case trunk != nil && trunk.MaxCalls > 0 && m.perTrunk[trunkKey{trunk.Tenant, trunk.ID}]+m.Store.Cluster.Lines(nodeWideID(trunk)) >= trunk.MaxCalls:
-		return &LimitError{"trunk", trunk.MaxCalls, "calls", lineWait}
-	}
-	return m.outOfService()
-}
-
-// occupy takes room for a tenant's voice call, on a trunk unless that is nil.
-func (m *Manager) occupy(tenant string, trunk *configs.Trunk) (release func(), err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if err := cmp.Or(m.tenantFull(tenant), m.full(trunk)); err != nil {
-		return nil, err
-	}
-	count := func(change int) {
-		m.perTrunk[trunkKey{tenant: tenant}] += change
-		if m.voice += change; trunk != nil {
-			m.perTrunk[trunkKey{trunk.Tenant, trunk.ID}] += change
-		}
-	}
-	count(1)
-	m.Capacity.Admitted()
-	return sync.OnceFunc(func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		count(-1)
-		m.queue.lineFreed()
-	}), nil
 }
 
 // calls returns the live calls that match.

@@ -28,7 +28,7 @@ func (m *Manager) once(ctx context.Context, tenant, key string, request any, cre
 			return id, err
 		}
 	}
-	if err := counted(counted(m.attempt(tenant, nil))); err != nil {
+	if err := counted(m.attempt(tenant, nil)); err != nil {
 		return "", err
 	}
 	err = create(func(c *Call) error {
@@ -86,11 +86,8 @@ func (c *Call) admitRequest(created func(*Call) error) (err error) {
 		return err // its key is not kept, so that the request can be tried again
 	}
 	c.admitted = true
-	if v, unpublished := c.published(); unpublished == nil {
-		c.bind(v)
-	}
-	if err == nil && c.direction != record.Outbound {
-		c.warm()
+	if c.bind(c.publishedOrStandIn()); err == nil {
+		c.warmUnlessQueued()
 	}
 	switch {
 	case err != nil:

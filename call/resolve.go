@@ -31,6 +31,16 @@ func (c *Call) published() (*configs.Version, error) {
 	return v, nil
 }
 
+// publishedOrStandIn gives the defaults to a call whose agent cannot be had, and which may not need it.
+func (c *Call) publishedOrStandIn() *configs.Version {
+	v, err := c.published()
+	if err != nil {
+		v = &configs.Version{Tenant: c.tenant, AgentID: c.agentID}
+		_ = v.Config.Check() // an empty config has no problems
+	}
+	return v
+}
+
 // bind gives the call its agent, and its variables from all their sources.
 func (c *Call) bind(v *configs.Version) {
 	c.answered, c.agent, c.record.AgentID, c.record.AgentVersion = v, v, v.AgentID, v.Version
@@ -90,8 +100,9 @@ func (c *Call) recall(settings configs.ConversationSettings) error {
 
 // prepare finds the call's agent and its providers, and resolves the call.
 func (c *Call) prepare() error {
-	if c.diversion.destination != "" && c.agent != nil {
-		return nil // no agent will speak
+	if c.diversion.destination != "" {
+		c.bind(c.publishedOrStandIn()) // no agent will speak, but headers and the record need the variables
+		return nil
 	}
 	v, err := c.published()
 	if err != nil {

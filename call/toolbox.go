@@ -109,8 +109,7 @@ func (b *toolbox) addServer(c *Call, server *tools.MCP) {
 		}
 		b.add(tool{spec, func(use record.ToolCall) agent.Task {
 			return agent.Task{Filler: c.render(server.Config.Filler), Run: func(ctx context.Context) agent.Result {
-				outcome := server.Call(ctx, t, use.Arguments)
-				return agent.Result{Text: outcome.Text, Failed: outcome.Failed}
+				return resultOf(server.Call(ctx, t, use.Arguments))
 			}}
 		}})
 	}
@@ -129,5 +128,21 @@ func (c *Call) Task(use record.ToolCall) agent.Task {
 	if task.Exit != nil {
 		task.Exit.Withdraw = func(why string) { c.Add(record.Entry{Role: record.Event, Text: why, At: time.Now(), Amends: use.ID}) }
 	}
+	return task
+}
+
+func resultOf(outcome tools.Outcome) agent.Result {
+	return agent.Result{Text: outcome.Text, Failed: outcome.Failed}
+}
+
+// finished returns a task whose outcome is known already.
+func finished(outcome tools.Outcome) agent.Task {
+	return agent.Task{Run: func(context.Context) agent.Result { return resultOf(outcome) }}
+}
+
+// leaving returns a task that tells the model what follows its reply.
+func leaving(text string, exit agent.Exit) agent.Task {
+	task := finished(tools.Outcome{Text: text})
+	task.Exit = &exit
 	return task
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"offhook/agent"
 	"offhook/configs"
@@ -165,47 +164,4 @@ func (c *Call) isLoop() bool {
 		}
 	}
 	return false
-}
-
-// A diversion sends a call to a person in place of an agent.
-type diversion struct {
-	destination, why string
-}
-
-func forwarded(destination string) diversion {
-	return diversion{destination, "the admission hook forwarded it"}
-}
-
-// fallBack diverts an inbound call that cannot have its agent, if its number says where to.
-func (c *Call) fallBack(cause error) bool {
-	if c.direction != record.Inbound || c.leg == nil || c.number.Fallback == "" {
-		return false
-	}
-	if c.agent == nil {
-		c.bind(c.standIn())
-	}
-	c.diversion = diversion{c.number.Fallback, cause.Error()}
-	return true
-}
-
-// standIn returns the defaults, for a call whose agent cannot be had.
-func (c *Call) standIn() *configs.Version {
-	v := &configs.Version{Tenant: c.tenant, AgentID: c.agentID}
-	_ = v.Config.Check() // an empty config has no problems
-	return v
-}
-
-// divert makes a transfer that no agent waits behind, and reports why it failed.
-func (c *Call) divert(line audio.Line, d diversion) error {
-	c.note(fmt.Sprintf("The call goes to %s: %s", d.destination, d.why))
-	err := c.transfer(line, configs.Transfer{Destination: d.destination}, "")
-	if err != nil {
-		c.note("The transfer failed: " + err.Error())
-	}
-	return err
-}
-
-// tell adds an event to the timeline that the model is shown too.
-func (c *Call) tell(text string) {
-	c.Add(record.Entry{Role: record.Event, Text: text, At: time.Now(), Told: true})
 }

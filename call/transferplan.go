@@ -108,8 +108,6 @@ func (c *Call) transferTool(transfer *configs.Transfer) tool {
 		if err != nil {
 			return finished(tools.Failure("the call was not transferred: %v.", err))
 		}
-		task := finished(tools.Outcome{Text: "The transfer starts once you have told the caller about it, unless they interrupt."})
-		task.Exit = &agent.Exit{Transfer: transfer, Summary: summary}
-		return task
+		return leaving("The transfer starts once you have told the caller about it, unless they interrupt.", agent.Exit{Transfer: transfer, Summary: summary})
 	}}
 }

@@ -152,3 +152,13 @@ func headerVariables(leg *sip.Call, t *configs.Trunk) map[string]string {
 	}
 	return variables
 }
+
+// TrunkStates returns how the trunks that register or ping stand on this node.
+func (m *Manager) TrunkStates() (states []record.TrunkState) {
+	for _, trunk := range m.catalog.Trunks(func(*configs.Trunk) bool { return true }) {
+		if state := m.TrunkState(trunk); state != nil {
+			states = append(states, *state)
+		}
+	}
+	return states
+}

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"offhook/call"
 	"offhook/configs"
 	"offhook/internal/bench/launch"
 	"offhook/internal/caller"
@@ -65,6 +66,20 @@ func TestMetricsFollowACall(t *testing.T) {
 	for _, own := range []string{launch.AgentID, launch.TrunkID, launch.Number, firstCaller, "crm"} {
 		s.Want(!strings.Contains(page, `"`+own), "the metrics name %s", own)
 	}
+}
+
+func TestARefusedRequestIsCountedOnce(t *testing.T) {
+	s := newScene(t)
+	s.Outlet(configs.Trunk{})
+	s.API("PUT", "/v1/tenants/default", configs.TenantSettings{Limits: configs.TenantLimits{MaxQueuedCalls: 1}}, nil)
+	later := call.OutboundRequest{FromNumber: launch.Number, Destination: firstCaller, NotBefore: time.Now().Add(time.Hour)}
+	s.Place(later)
+	s.Refused(429, "POST", outboundPath, later)
+	s.awaitMetrics(`offhook_refusals_total{cause="tenant_limit"} 1`)
+
+	s.API("PUT", "/v1/tenants/default", configs.TenantSettings{Limits: configs.TenantLimits{AttemptsPerSecond: 1}}, nil)
+	s.Eventually("the rate refuses a call", func() bool { return s.Node.Do(s.Soon(), "POST", outboundPath, later, nil) != nil })
+	s.awaitMetrics(`offhook_refusals_total{cause="tenant_limit"} 2`)
 }
 
 func TestMetricsAreTheOperatorsAlone(t *testing.T) {

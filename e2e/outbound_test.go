@@ -70,6 +70,17 @@ func (s *scene) wantEnd(id string, reason record.EndReason) record.Call {
 	return ended
 }
 
+func TestAQueuedCallsGreetingIsMadeOnlyWhenItIsDialled(t *testing.T) {
+	s := newScene(t, func(agent *configs.AgentConfig) { agent.Greeting = "Hello {{name}}." })
+	s.Outlet(configs.Trunk{}).answerInvites(180)
+	s.API("PUT", admissionPath, configs.Admission{URL: s.Endpoint(200, "").URL}, nil)
+	greeted := func(name string) bool { return strings.Contains(strings.Join(s.Voice.Spoken(), " "), name) }
+	s.Place(call.OutboundRequest{NotBefore: time.Now().Add(time.Hour), CallInput: configs.CallInput{Variables: map[string]string{"name": "Grace"}}})
+	s.Place(call.OutboundRequest{CallInput: configs.CallInput{Variables: map[string]string{"name": "Ada"}}})
+	s.Eventually("the ringing call's greeting is made", func() bool { return greeted("Ada") })
+	s.Want(!greeted("Grace"), "the voice was paid for a call that is an hour away")
+}
+
 func TestOutboundCall(t *testing.T) {
 	s := newScene(t, func(agent *configs.AgentConfig) { agent.Prompt = "You are calling {{name}}." })
 	p := s.Outlet(configs.Trunk{NumberFormat: "national", SendHeaders: map[string]string{"X-Order": "{{order}}", "X-Unset": "{{nothing}}"}})

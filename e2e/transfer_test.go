@@ -212,6 +212,16 @@ func TestCallsThatGoToAPersonInPlaceOfTheAgent(t *testing.T) {
 	}
 }
 
+func TestAForwardedCallHasTheHooksVariables(t *testing.T) {
+	s := newScene(t)
+	desk := s.Outlet(configs.Trunk{SendHeaders: map[string]string{"X-Tier": "{{tier}}"}})
+	s.API("PUT", admissionPath, configs.Admission{URL: s.Endpoint(200, `{"forward_to":"`+deskNumber+`","dynamic_variables":{"tier":"gold"}}`).URL}, nil)
+	p := s.Ring(firstCaller)
+	invite := desk.awaitSIP("INVITE")
+	s.Want(invite.Get("X-Tier") == "gold", "the INVITE is\n%s", invite)
+	s.Want(p.End().Variables["tier"] == "gold", "the record lacks the hook's variable")
+}
+
 func TestTheModelIsToldOfAnInterruptedTransfer(t *testing.T) {
 	const second = "No wait, one more thing."
 	s := newScene(t, transfersTo(deskNumber, configs.Blind))

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"offhook/configs"
-	"offhook/internal/record"
 	"offhook/internal/telemetry"
 )
 
@@ -22,7 +21,8 @@ func because(cause telemetry.Refusal, err error) error { return causedRefusal{er
 
 var limitCauses = map[string]telemetry.Refusal{"node": telemetry.NodeLimit, "trunk": telemetry.TrunkLimit}
 
-// counted returns the error with which a call is turned away, or nil, having counted it.
+// counted returns the error with which a call is turned away, or nil, having counted it. It is for
+// whoever turns the call away: the checks count nothing, since a queue or a probe asks them too.
 func counted(err error) error {
 	caused, named := errors.AsType[causedRefusal](err)
 	limit, limited := errors.AsType[*LimitError](err)
@@ -41,14 +41,4 @@ func counted(err error) error {
 		telemetry.Refused(telemetry.Misconfigured)
 	}
 	return err
-}
-
-// TrunkStates returns how the trunks that register or ping stand on this node.
-func (m *Manager) TrunkStates() (states []record.TrunkState) {
-	for _, trunk := range m.catalog.Trunks(func(*configs.Trunk) bool { return true }) {
-		if state := m.TrunkState(trunk); state != nil {
-			states = append(states, *state)
-		}
-	}
-	return states
 }
