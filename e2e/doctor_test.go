@@ -19,9 +19,16 @@ import (
 // doctor runs the command with the node's settings. It must print lines that start as the patterns do.
 func (s *scene) doctor(dataDir string, wantStatus int, patterns ...string) {
 	s.Helper()
+	s.doctorAt("", dataDir, wantStatus, patterns...)
+}
+
+// doctorAt is doctor with OFFHOOK_URL.
+func (s *scene) doctorAt(url, dataDir string, wantStatus int, patterns ...string) {
+	s.Helper()
 	ports := reservePorts(s.T)
 	command := exec.CommandContext(s.Soon(), binary, "doctor", "--data-dir", dataDir, "--http", s.Node.HTTP, "--sip", s.Node.SIP,
 		"--rtp-ports", fmt.Sprint(ports.Low, "-", ports.High), "--api-key", s.Node.Key)
+	command.Env = append(os.Environ(), "OFFHOOK_URL="+url)
 	out, err := command.CombinedOutput()
 	s.Want(command.ProcessState.ExitCode() == wantStatus, "got %v, want status %d:\n%s", err, wantStatus, out)
 	for _, pattern := range patterns {
@@ -45,6 +52,14 @@ func (s *scene) forbiddingCarrier() string {
 		}
 	}()
 	return socket.LocalAddr().String()
+}
+
+func TestDoctorAsksTheNodeAtItsURL(t *testing.T) {
+	s := newScene(t)
+	url := "http://" + s.Node.HTTP
+	s.doctorAt(url, t.TempDir(), 0, "warn +machine", "ok +node.*"+url, "ok +agent front-desk")
+	s.Node.Kill()
+	s.doctorAt(url, s.Node.DataDir(), 0, "warn +node.*--url", "ok +database.*stopped")
 }
 
 func TestDoctorFindsFaultsRunningOrStopped(t *testing.T) {

@@ -26,15 +26,14 @@ func isICE(r io.Reader) bool {
 
 // startWebRTC opens the UDP port for browsers, and shares the HTTP port with ICE over TCP and HTTPS.
 func (n *node) startWebRTC(context.Context) error {
-	address := n.listener.Addr().(*net.TCPAddr).AddrPort()
-	if n.settings.WebRTC != "" {
-		resolved, err := net.ResolveUDPAddr("udp", string(n.settings.WebRTC))
-		if err != nil {
-			return fmt.Errorf("--webrtc: %w", err)
-		}
-		address = resolved.AddrPort()
+	// Port 0 is picked anew, since the one that HTTP got may be taken for UDP.
+	address, err := resolveAddress(cmp.Or(n.settings.WebRTC, n.settings.HTTP))
+	if err != nil {
+		return fmt.Errorf("--webrtc: %w", err)
 	}
-	address = netip.AddrPortFrom(cmp.Or(address.Addr().Unmap(), netip.IPv6Unspecified()), address.Port())
+	if n.settings.WebRTC == "" { // the listener knows whether 0.0.0.0 took in IPv6 too
+		address = netip.AddrPortFrom(n.listener.Addr().(*net.TCPAddr).AddrPort().Addr().Unmap(), address.Port())
+	}
 
 	shared := cmux.New(n.listener)
 	shared.SetReadTimeout(firstByteTimeout)
@@ -43,7 +42,6 @@ func (n *node) startWebRTC(context.Context) error {
 		n.secure = forHTTPS(shared.Match(isTLS), n.tls)
 	}
 	n.listener = shared.Match(cmux.Any())
-	var err error
 	if n.calls.WebRTC, err = n.media.ListenWebRTC(media.WebRTCOptions{Addr: address, TCP: ice, PublicIP: n.settings.PublicIP}); err != nil {
 		return fmt.Errorf("cannot take browser calls; stop what is using the UDP port, or choose another with --webrtc: %w", err)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"time"
 
 	"offhook/agent/provider/local"
@@ -25,59 +24,79 @@ import (
 const reachTimeout = 10 * time.Second
 
 // doctorCommand takes serve's settings, so that it sees the node as serve would.
-type doctorCommand struct{ serveCommand }
+type doctorCommand struct {
+	serveCommand
+	URL string `name:"url" placeholder:"URL" help:"Where to ask a running node. By default, at --http."`
+}
 
 func (c *doctorCommand) Run(ctx context.Context) error {
+	running, err := store.InUse(c.DataDir)
+	if err != nil {
+		return fmt.Errorf("cannot look into the data directory; run this as the node's user: %w", err)
+	}
 	failures := 0
-	show := func(findings ...record.Finding) {
+	c.examine(ctx, running, func(findings ...record.Finding) {
 		for _, f := range findings {
 			if fmt.Printf("%-4s  %s: %s\n", f.Verdict, f.Subject, f.Message); f.Verdict == record.Failure {
 				failures++
 			}
 		}
-	}
-	running, err := store.InUse(c.DataDir)
-	if err != nil {
-		return fmt.Errorf("cannot look into the data directory; run this as the node's user: %w", err)
-	}
-	show(record.Fine.Of("settings", "they are valid"))
-	show(doctor.Machine(ctx, c.Node, running)...)
-	if _, err := authorities(c.Node); err != nil {
-		show(record.Failure.Of("authorities", "%v", err))
-	}
-	if running {
-		show(c.askNode(ctx)...)
-	} else {
-		show(c.readDatabase(ctx)...)
-	}
+	})
 	if failures > 0 {
 		return fmt.Errorf("%d of the checks failed", failures)
 	}
 	return nil
 }
 
-// askNode has the running node check itself, since only it knows its registrations.
-func (c *doctorCommand) askNode(ctx context.Context) []record.Finding {
-	unanswered := func(err error) []record.Finding {
-		return []record.Finding{record.Failure.Of("node", "it is running, but cannot be asked; give this command the node's settings: %v", err)}
+// examine checks the node that is running in the data directory, or else one that answers at
+// --url, or else the stopped one.
+func (c *doctorCommand) examine(ctx context.Context, running bool, show func(...record.Finding)) {
+	if !running && c.URL != "" {
+		findings, err := c.askNode(ctx)
+		if err == nil {
+			show(record.Doubt.Of("machine", "not checked, because the node does not use %s; run this beside it, with its settings", c.DataDir))
+			show(findings...)
+			return
+		}
+		show(record.Doubt.Of("node", "none could be asked at --url, so this checks a stopped one in %s: %v", c.DataDir, err))
 	}
-	address, err := net.ResolveTCPAddr("tcp", string(c.HTTP))
+	show(record.Fine.Of("settings", "they are valid"))
+	show(doctor.Machine(ctx, c.Node, running)...)
+	if _, err := authorities(c.Node); err != nil {
+		show(record.Failure.Of("authorities", "%v", err))
+	}
+	if !running {
+		show(c.readDatabase(ctx)...)
+	} else if findings, err := c.askNode(ctx); err != nil {
+		show(record.Failure.Of("node", "it is running, but cannot be asked; give this command the node's settings: %v", err))
+	} else {
+		show(findings...)
+	}
+}
+
+func (c *doctorCommand) nodeURL() (string, error) {
+	if c.URL != "" {
+		return c.URL, nil
+	}
+	address, err := resolveAddress(c.HTTP)
+	return "http://" + reachable(address, "127.0.0.1"), err
+}
+
+// askNode has a running node check itself, since only it knows its registrations.
+func (c *doctorCommand) askNode(ctx context.Context) ([]record.Finding, error) {
+	url, err := c.nodeURL()
 	if err != nil {
-		return unanswered(err)
+		return nil, err
 	}
-	if address.IP == nil {
-		address.IP = net.IPv4zero
-	}
-	url := "http://" + reachable(address.AddrPort(), "127.0.0.1")
 	node, err := remote{URL: url, APIKey: c.APIKey, DataDir: c.DataDir}.client()
 	if err != nil {
-		return unanswered(err)
+		return nil, err
 	}
 	soon, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
 	var status api.NodeStatus
 	if err := node.Do(soon, "GET", "/v1/node", nil, &status); err != nil {
-		return unanswered(err)
+		return nil, err
 	}
 	findings := []record.Finding{
 		record.Fine.Of("node", "version %s is running at %s, with %d live calls", status.Version, url, status.LiveCalls),
@@ -91,9 +110,9 @@ func (c *doctorCommand) askNode(ctx context.Context) []record.Finding {
 	}
 	var checkup api.Checkup
 	if err := node.Do(ctx, "POST", "/v1/node/checkup", nil, &checkup); err != nil {
-		return slices.Concat(findings, unanswered(err))
+		return append(findings, record.Failure.Of("resources", "the node could not check them: %v", err)), nil
 	}
-	return slices.Concat(findings, checkup.Findings)
+	return append(findings, checkup.Findings...), nil
 }
 
 func (c *doctorCommand) readDatabase(ctx context.Context) []record.Finding {

@@ -31,7 +31,6 @@ import (
 )
 
 const (
-	keyFile = store.APIKeyFile
 	// How long a stopping node waits for requests and jobs, and then for the database.
 	finishTimeout = 5 * time.Second
 	flushTimeout  = 30 * time.Second
@@ -118,7 +117,7 @@ func (n *node) openStore(ctx context.Context) (err error) {
 		}
 	}))
 	if n.key = strings.TrimSpace(s.APIKey); n.key == "" {
-		path := filepath.Join(s.DataDir, keyFile)
+		path := filepath.Join(s.DataDir, store.APIKeyFile)
 		if n.key, err = store.KeptValue(path, configs.FullScope.Prefix()+rand.Text()); err != nil {
 			return err
 		}

@@ -33,14 +33,16 @@ type demoCommand struct{ serveCommand }
 func (c *demoCommand) Run(ctx context.Context) error {
 	return runNode(ctx, c.Node, func(n *node) error {
 		demo.Register(n.mux)
+		starter := func() *configs.Version { return n.store.Catalog.Published(configs.DefaultTenant, demo.Agent, 0) }
+		if earlier := starter(); earlier != nil { // or else publishing it warms it
+			if problems := n.calls.Warm(ctx, earlier); problems != nil {
+				return fmt.Errorf("the starter agent cannot take calls: %w", problems)
+			}
+		}
 		if err := demo.Provision(ctx, n.url(), n.key, os.Stdout); err != nil {
 			return err
 		}
-		starter := n.store.Catalog.Published(configs.DefaultTenant, demo.Agent, 0)
-		if problems := n.calls.Warm(ctx, starter); problems != nil {
-			return fmt.Errorf("the starter agent cannot take calls: %w", problems)
-		}
-		go n.calls.WarmAll(ctx)
+		go n.calls.WarmAll(ctx, starter())
 		fmt.Printf("\nReady. Open this link to talk to the starter agent:\n\n    %s&talk=%s\n", n.signInLink(), demo.Agent)
 		fmt.Printf("\nOr dial this from a softphone on this machine; it needs no account:\n\n    sip:%s@%s\n\n", demo.Number, n.sipHost("127.0.0.1"))
 		return nil
