@@ -107,7 +107,7 @@ func start(options Options, sockets sockets, openLeg func() (leg, error)) *Agent
 		openLeg:  openLeg,
 		log:      options.Log,
 		secret:   rand.Text(),
-		attempts: newRateTable(MaxCallRate, MaxCallRate),
+		attempts: newRateTable(maxCallRate, maxCallRate),
 		nonces:   nonces{secret: rand.Text()},
 		calls:    map[string]*Call{},
 		invites:  map[string]struct{}{},

@@ -36,11 +36,6 @@ func newOutreach(local netip.Addr) outreach {
 	return outreach{names: net.DefaultResolver, dial: dialer.DialContext}
 }
 
-// aimAt addresses a request to one of a trunk's servers, and gives it a Via.
-func (e *endpoint) aimAt(request *sipgo.Request, server target, local netip.AddrPort) {
-	e.aim(request, sipgo.Uri{}, server.flow, local)
-}
-
 // prepare opens the connection that an aimed request needs if it is for server, and moves a large
 // request from UDP to TCP where the peer takes that.
 func (e *endpoint) prepare(ctx context.Context, request *sipgo.Request, server target) error {
@@ -115,6 +110,8 @@ func (e *endpoint) open(server target) error {
 	}
 	return nil
 }
+
+func (e *endpoint) connected(f flow) bool { return f.transport != udp && e.connectionTo(f) != nil }
 
 // connectionTo returns a flow's open connection, or nil.
 func (e *endpoint) connectionTo(f flow) *connection {

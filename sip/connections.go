@@ -14,8 +14,8 @@ import (
 
 // The limits on TCP and TLS connections that peers open. One past them is closed at once.
 const (
-	MaxConnections         = 8192
-	MaxStrangerConnections = 256
+	maxConnections         = 8192
+	maxStrangerConnections = 256
 )
 
 const (

@@ -43,7 +43,6 @@ func TestCallOverTLS(t *testing.T) {
 		equal(t, "the contact", p.invite(offer(port), route).header("Contact"), "<sip:"+address+";transport=tls>")
 		calls = append(calls, <-desk.calls)
 	}
-	equal(t, "the transport", calls[0].Invitation().Transport, "tls")
 	calls[0].Hangup()
 	p.reply(p.expect("BYE"), 200, "")
 	<-calls[0].Settled()
@@ -94,7 +93,7 @@ func TestQuietConnections(t *testing.T) {
 			equal(t, "the wait of a "+who, time.Since(began), want.after)
 			_ = far.Close()
 			synctest.Wait()
-			equal(t, "every place being free", e.strangerPlaces.TryAcquire(MaxStrangerConnections) && e.peerPlaces.TryAcquire(MaxConnections), true)
+			equal(t, "every place being free", e.strangerPlaces.TryAcquire(maxStrangerConnections) && e.peerPlaces.TryAcquire(maxConnections), true)
 		})
 	}
 }
@@ -103,7 +102,7 @@ func TestConnectionsPastTheCapAreClosed(t *testing.T) {
 	desk := newDesk()
 	desk.wary.Store(true)
 	agent := listen(t, Options{Addr: "127.0.0.1:0", Handler: desk})
-	agent.endpoint.strangerPlaces.TryAcquire(MaxStrangerConnections - 1)
+	agent.endpoint.strangerPlaces.TryAcquire(maxStrangerConnections - 1)
 	first, _ := dial(t, "tcp", "127.0.0.1", agent)
 	first.ask(200, "OPTIONS", "")
 	second, err := net.Dial("tcp", agent.Addr().String())

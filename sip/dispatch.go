@@ -10,9 +10,9 @@ import (
 	sipgo "github.com/emiago/sipgo/sip"
 )
 
-// MaxMessageSize is the size in bytes of the largest request that is served. A larger one gets 513,
+// maxMessageSize is the size in bytes of the largest request that is served. A larger one gets 513,
 // unless it is too large to read at all: over 32 KiB on UDP or 64 KiB on TCP.
-const MaxMessageSize = 16 << 10
+const maxMessageSize = 16 << 10
 
 // What we implement, as Allow and Supported list it.
 var (
@@ -113,8 +113,8 @@ func inspect(request *sipgo.Request) *refusal {
 	switch {
 	case !complete(request) || request.CSeq().MethodName != request.Method:
 		return &refusal{status: sipgo.StatusBadRequest, why: "A request needs From, To, Call-ID and a CSeq that names its method"}
-	case sizeOf(request) > MaxMessageSize:
-		return &refusal{status: sipgo.StatusMessageTooLarge, why: fmt.Sprintf("The limit is %d bytes", MaxMessageSize)}
+	case sizeOf(request) > maxMessageSize:
+		return &refusal{status: sipgo.StatusMessageTooLarge, why: fmt.Sprintf("The limit is %d bytes", maxMessageSize)}
 	case !slices.Contains(methods, string(request.Method)):
 		return &refusal{status: sipgo.StatusMethodNotAllowed, headers: capabilities()}
 	case !slices.Contains([]string{"sip", "sips", "tel"}, request.Recipient.Scheme):

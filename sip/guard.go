@@ -10,8 +10,8 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// MaxCallRate is how many new calls a second one address may attempt. The rest get 503.
-const MaxCallRate = 1000
+// maxCallRate is how many new calls a second one address may attempt. The rest get 503.
+const maxCallRate = 1000
 
 const (
 	// A stranger's first messages are served, and then this many a second.

@@ -58,7 +58,7 @@ func (a *Agent) serveInvite(in incoming) {
 
 func (a *Agent) admit(in incoming) (*Call, *refusal) {
 	if !a.attempts.allow(flowOf(in.Request).remote.Addr(), 1) {
-		return nil, &refusal{status: sipgo.StatusServiceUnavailable, why: fmt.Sprintf("The limit is %d new calls a second from one address", MaxCallRate)}
+		return nil, &refusal{status: sipgo.StatusServiceUnavailable, why: fmt.Sprintf("The limit is %d new calls a second from one address", maxCallRate)}
 	}
 	if !a.firstCopy(in) {
 		return nil, &refusal{status: sipgo.StatusLoopDetected, why: "This INVITE has already come by another path"}

@@ -198,7 +198,7 @@ func TestProtocolRefusalsNeverReachTheHandler(t *testing.T) {
 		equal(s, "Unsupported", s.ask(420, "INVITE", offer(4000), "Require: timer, 100rel", "Require: precondition").header("Unsupported"), "precondition")
 		equal(s, "Min-SE", s.ask(422, "INVITE", offer(4000), "Supported: timer", "Session-Expires: 60").header("Min-SE"), "90")
 		contains(s, s.ask(415, "INVITE", "hello", "Content-Type: text/plain").header("Accept"), sdpType)
-		contains(s, s.ask(513, "INVITE", offer(4000), "Subject: "+strings.Repeat("x", MaxMessageSize)).header("Warning"), "16384")
+		contains(s, s.ask(513, "INVITE", offer(4000), "Subject: "+strings.Repeat("x", maxMessageSize)).header("Warning"), "16384")
 		contains(s, s.ask(405, "REGISTER", "").header("Allow"), "INVITE")
 		s.ask(481, "BYE", "")
 		s.branches++

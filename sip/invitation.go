@@ -4,19 +4,16 @@ import (
 	"cmp"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	sipgo "github.com/emiago/sipgo/sip"
 )
 
-// An Invitation is who is calling whom, as the INVITE puts it. Only its first three fields are
+// An Invitation is who is calling whom, as the INVITE puts it. Only its first two fields are
 // facts; the rest deserves the trust that the source does. Numbers are not normalised.
 type Invitation struct {
 	Source netip.AddrPort
-	// Transport is udp, tcp or tls.
-	Transport string
 	// Registration is the ID of the trunk whose registrar sent the call to our registered contact, if any.
 	Registration string
 	CallID       string
@@ -36,7 +33,7 @@ type Invitation struct {
 
 // A Party is one identity in an INVITE.
 type Party struct {
-	User, Host, Name string
+	User, Host string
 	// Verstat is the carrier's verdict on the number, such as TN-Validation-Failed.
 	Verstat string
 }
@@ -45,20 +42,17 @@ func invitationOf(invite *sipgo.Request) Invitation {
 	from := invite.From()
 	return Invitation{
 		Source:     flowOf(invite).remote,
-		Transport:  strings.ToLower(invite.Transport()),
 		CallID:     printable(invite.CallID().Value()),
-		Called:     partyOf("", invite.Recipient, nil).User,
-		To:         partyOf("", invite.To().Address, nil).User,
-		From:       partyOf(from.DisplayName, from.Address, from.Params),
+		Called:     partyOf(invite.Recipient, nil).User,
+		To:         partyOf(invite.To().Address, nil).User,
+		From:       partyOf(from.Address, from.Params),
 		Asserted:   assertedIn(invite),
 		Private:    withheld(invite),
 		Forwarders: forwardersIn(invite),
 	}
 }
 
-var quotedPair = regexp.MustCompile(`\\(.)`)
-
-func partyOf(name string, uri sipgo.Uri, headerParams sipgo.HeaderParams) Party {
+func partyOf(uri sipgo.Uri, headerParams sipgo.HeaderParams) Party {
 	subscriber := uri.User
 	if uri.Scheme == "tel" {
 		subscriber = uri.Raw()
@@ -71,7 +65,6 @@ func partyOf(name string, uri sipgo.Uri, headerParams sipgo.HeaderParams) Party 
 	return Party{
 		User:    printable(user),
 		Host:    printable(strings.Trim(uri.Host, "[]")),
-		Name:    printable(quotedPair.ReplaceAllString(name, "$1")),
 		Verstat: printable(verstat),
 	}
 }
@@ -85,8 +78,8 @@ func partiesIn(invite *sipgo.Request, header string) []Party {
 			uri    sipgo.Uri
 			params sipgo.HeaderParams
 		)
-		if name, err := sipgo.ParseAddressValue(address, &uri, &params); err == nil {
-			party = partyOf(name, uri, params)
+		if _, err := sipgo.ParseAddressValue(address, &uri, &params); err == nil {
+			party = partyOf(uri, params)
 		}
 		parties = append(parties, party)
 	}
@@ -97,7 +90,7 @@ func partiesIn(invite *sipgo.Request, header string) []Party {
 func assertedIn(invite *sipgo.Request) Party {
 	var merged Party
 	for _, p := range partiesIn(invite, "P-Asserted-Identity") {
-		merged = Party{cmp.Or(merged.User, p.User), cmp.Or(merged.Host, p.Host), cmp.Or(merged.Name, p.Name), cmp.Or(merged.Verstat, p.Verstat)}
+		merged = Party{cmp.Or(merged.User, p.User), cmp.Or(merged.Host, p.Host), cmp.Or(merged.Verstat, p.Verstat)}
 	}
 	return merged
 }

@@ -12,8 +12,8 @@ import (
 func TestCallerIdentityForms(t *testing.T) {
 	const failed = "TN-Validation-Failed"
 	for from, want := range map[string]Party{
-		`"Ada \"A\" L, Esq" <sip:%2B1202@carrier.test:5060;user=phone>;tag=1`: {User: "+1202", Host: "carrier.test", Name: `Ada "A" L, Esq`},
-		`Anonymous <sip:anonymous@anonymous.invalid>;tag=1`:                   {User: "anonymous", Host: "anonymous.invalid", Name: "Anonymous"},
+		`"Ada \"A\" L, Esq" <sip:%2B1202@carrier.test:5060;user=phone>;tag=1`: {User: "+1202", Host: "carrier.test"},
+		`Anonymous <sip:anonymous@anonymous.invalid>;tag=1`:                   {User: "anonymous", Host: "anonymous.invalid"},
 		`<sip:[2001:db8::1]>;tag=1`:                                           {Host: "2001:db8::1"},
 		`sip:ada%00%ff@carrier.test`:                                          {User: "ada", Host: "carrier.test"},
 		`<tel:+1202;verstat=` + failed + `>;tag=1`:                            {User: "+1202", Verstat: failed},
@@ -40,9 +40,9 @@ func TestForwardedPrivateCall(t *testing.T) {
 			"History-Info: <sip:301@c.test>;index=1,<sip:303@c.test?Reason=SIP%3Bcause%3D302>;index=1.1", "History-Info: <sip:100@c.test>;index=1.1.1",
 		)
 		want := Invitation{
-			Source: netip.MustParseAddrPort(peerAddress), Transport: "udp", CallID: "first", Called: "+12025550100", To: "+12025550109",
+			Source: netip.MustParseAddrPort(peerAddress), CallID: "first", Called: "+12025550100", To: "+12025550109",
 			From:     Party{User: "+12025550101", Host: "carrier.test"},
-			Asserted: Party{User: "+1202", Host: "c.test", Name: "Lovelace, Ada", Verstat: "TN-Validation-Passed"},
+			Asserted: Party{User: "+1202", Host: "c.test", Verstat: "TN-Validation-Passed"},
 			Private:  true, Forwarders: []string{"301", "302", "303"},
 		}
 		if got := call.Invitation(); !reflect.DeepEqual(got, want) {
@@ -70,7 +70,7 @@ func FuzzRequest(f *testing.F) {
 		_, _ = proposalOf(request)
 		calleeDialog(request, netip.MustParseAddrPort(nodeAddress)).request(sipgo.BYE, 1)
 		in := invitationOf(request)
-		for _, field := range append(in.Forwarders, in.CallID, in.Called, in.To, in.From.User, in.From.Name, in.Asserted.User) {
+		for _, field := range append(in.Forwarders, in.CallID, in.Called, in.To, in.From.User, in.Asserted.User) {
 			if !utf8.ValidString(field) || field != printable(field) {
 				t.Errorf("%q is not fit to store", field)
 			}

@@ -3,10 +3,11 @@ package sip
 import (
 	"context"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"offhook/internal/safely"
 )
 
 // libraryLog passes on sipgo's warnings, at most one a minute. It drops their attributes, which
@@ -33,11 +34,5 @@ func (l libraryLog) Handle(ctx context.Context, entry slog.Record) error {
 
 // survive runs work and reports whether it finished. A panic is logged and goes no further.
 func (a *Agent) survive(work func()) (finished bool) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			a.log.Error("panic in a SIP call", "panic", fault, "stack", string(debug.Stack()))
-		}
-	}()
-	work()
-	return true
+	return safely.Run(a.log, func() error { work(); return nil }) == nil
 }

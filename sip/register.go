@@ -173,7 +173,7 @@ func expiryIn(texts ...string) (time.Duration, bool) {
 func (a *Agent) registrationOf(invite *sipgo.Request) string {
 	source := flowOf(invite).remote.Addr()
 	line, _ := parameter(invite.Recipient.UriParams, "line")
-	user := partyOf("", invite.Recipient, nil).User
+	user := partyOf(invite.Recipient, nil).User
 	a.trunks.mu.Lock()
 	defer a.trunks.mu.Unlock()
 	var named []string

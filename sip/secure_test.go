@@ -155,7 +155,7 @@ func TestForgedSourcesShareOneRation(t *testing.T) {
 
 func TestCallsPastTheRateGet503(t *testing.T) {
 	play(t, func(s *scene) {
-		s.agent.attempts.allow(netip.MustParseAddrPort(peerAddress).Addr(), MaxCallRate-1)
+		s.agent.attempts.allow(netip.MustParseAddrPort(peerAddress).Addr(), maxCallRate-1)
 		s.connect()
 		s.redial()
 		contains(t, s.ask(503, "INVITE", offer(4000)).header("Warning"), "1000 new calls a second")

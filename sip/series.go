@@ -63,9 +63,6 @@ func (s *series) sendTo(ctx context.Context, server target, finish func(*sipgo.R
 	finish(request, contact)
 	credentials := digestClient{username: s.route.Username, password: s.route.Password}
 	for {
-		if err := s.endpoint.prepare(ctx, request, server); err != nil {
-			return reply{}, fmt.Errorf("cannot connect to %s: %w", server.remote, err)
-		}
 		s.seq = request.CSeq().SeqNo
 		if err := s.endpoint.prepare(ctx, request, server); err != nil {
 			return reply{}, fmt.Errorf("cannot connect to %s: %w", server.remote, err)

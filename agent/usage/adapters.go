@@ -70,8 +70,6 @@ func Transcriber(t provider.Transcriber) provider.Transcriber { return transcrib
 
 type transcriber struct{ provider.Transcriber }
 
-const transcriberRate = 16000
-
 // A fingerprint knows an utterance again at the start of a longer one.
 type fingerprint struct {
 	samples int
@@ -88,10 +86,10 @@ func fingerprintOf(pcm []int16) fingerprint {
 
 func (t transcriber) Transcribe(ctx context.Context, pcm []int16, language string) (string, error) {
 	if m := from(ctx); m != nil {
-		used := record.Usage{Amounts: record.Amounts{AudioSeconds: float64(len(pcm)) / transcriberRate}}
+		used := record.Usage{Amounts: record.Amounts{AudioSeconds: float64(len(pcm)) / provider.TranscriberRate}}
 		m.mu.Lock()
 		if before := m.utterance; before.samples < len(pcm) && fingerprintOf(pcm[:before.samples]) == before {
-			used.Dropped.AudioSeconds = float64(before.samples) / transcriberRate
+			used.Dropped.AudioSeconds = float64(before.samples) / provider.TranscriberRate
 		}
 		m.utterance = fingerprintOf(pcm)
 		m.mu.Unlock()

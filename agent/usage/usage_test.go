@@ -36,12 +36,12 @@ func TestReportedTokensAreExactAndARefusalCostsNone(t *testing.T) {
 
 func TestAudioThatIsTranscribedAgainWasSpeculation(t *testing.T) {
 	var meter Meter
-	pcm := make([]int16, 6*transcriberRate)
+	pcm := make([]int16, 6*provider.TranscriberRate)
 	for i := range pcm {
 		pcm[i] = int16(i)
 	}
 	for _, seconds := range [][2]int{{0, 1}, {0, 2}, {3, 6}} {
-		if _, err := Transcriber(fixed{}).Transcribe(With(t.Context(), &meter), pcm[seconds[0]*transcriberRate:seconds[1]*transcriberRate], "en"); err != nil {
+		if _, err := Transcriber(fixed{}).Transcribe(With(t.Context(), &meter), pcm[seconds[0]*provider.TranscriberRate:seconds[1]*provider.TranscriberRate], "en"); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -43,7 +43,6 @@ type Request struct {
 // A Response is a server's answer, whatever its status.
 type Response struct {
 	Status int
-	Header http.Header
 	Body   []byte
 }
 
@@ -81,7 +80,7 @@ func (r Request) Send(ctx context.Context, client *http.Client) (Response, error
 	defer response.Body.Close()
 
 	const drain = 4 << 10 // reading a short body to its end keeps the connection
-	answer := Response{Status: response.StatusCode, Header: response.Header}
+	answer := Response{Status: response.StatusCode}
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(max(r.MaxResponse+1, drain))))
 	switch {
 	case r.MaxResponse == 0:

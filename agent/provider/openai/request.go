@@ -3,7 +3,6 @@ package openai
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 
 	"offhook/agent/provider"
 	"offhook/agent/provider/chat"
@@ -84,22 +83,27 @@ func newChatRequest(model string, request provider.Request, signed bool) chatReq
 
 // messages joins neighbouring texts of one speaker, since some chat templates demand alternation.
 func messages(history []record.Message, signed bool) []message {
-	history = slices.DeleteFunc(slices.Clone(history), chat.Blank)
-	// llama.cpp and Ollama would go on with the assistant's last sentence instead of writing a new one.
-	if n := len(history); n > 0 && history[n-1].Role == record.Assistant {
-		history = append(history, record.Message{Role: record.User, Text: chat.GoOn})
-	}
-	list := make([]message, 0, len(history))
+	list := make([]message, 0, len(history)+1)
+	var previous record.Message
 	for i, m := range history {
-		if i > 0 && isPlain(m) && isPlain(history[i-1]) && m.Role == history[i-1].Role {
-			*list[len(list)-1].Content += " " + m.Text
+		switch {
+		case chat.Blank(m):
 			continue
+		case isPlain(m) && isPlain(previous) && m.Role == previous.Role:
+			last := &list[len(list)-1]
+			last.Content = new(*last.Content + " " + m.Text)
+		default:
+			next := message{Role: m.Role, ToolCallID: m.ToolCallID, ToolCalls: replayed(m.ToolCalls, signed)}
+			if m.Text != "" || len(m.ToolCalls) == 0 {
+				next.Content = &history[i].Text // not m's, which would cost an allocation
+			}
+			list = append(list, next)
 		}
-		next := message{Role: m.Role, ToolCallID: m.ToolCallID, ToolCalls: replayed(m.ToolCalls, signed)}
-		if m.Text != "" || len(m.ToolCalls) == 0 {
-			next.Content = &m.Text
-		}
-		list = append(list, next)
+		previous = m
+	}
+	// llama.cpp and Ollama would go on with the assistant's last sentence instead of writing a new one.
+	if previous.Role == record.Assistant {
+		list = append(list, message{Role: record.User, Content: new(chat.GoOn)})
 	}
 	return list
 }

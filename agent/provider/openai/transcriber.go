@@ -73,8 +73,8 @@ func (t *Transcriber) fill(form *multipart.Writer, pcm []int16, language string)
 	}
 	_, err = file.Write(audio.WAV(pcm, provider.TranscriberRate))
 	// The API takes ISO 639-1 codes, and detects the language when it is given none.
-	if code, _, _ := strings.Cut(language, "-"); len(code) == 2 {
-		err = errors.Join(err, form.WriteField("language", strings.ToLower(code)))
+	if code := provider.BaseLanguage(language); len(code) == 2 {
+		err = errors.Join(err, form.WriteField("language", code))
 	}
 	return errors.Join(err, form.WriteField("model", t.model), form.WriteField("response_format", "json"), form.Close())
 }
