@@ -39,7 +39,7 @@ type Trunk struct {
 	Region   string   `json:"region,omitempty" doc:"The ISO country of national numbers. By default, that of your own number on the call."`
 	Codecs   []string `json:"codecs,omitempty" doc:"The codecs allowed, of PCMU, PCMA, G722 and opus; all by default."`
 	SRTP     string   `json:"srtp,omitempty" enum:"off,optional,required" doc:"By default optional: accepted when it is offered, and not offered."`
-	MaxCalls int      `json:"max_calls,omitempty" minimum:"0" doc:"Calls at once on each node; 0 for no limit."`
+	MaxCalls int      `json:"max_calls,omitempty" minimum:"0" doc:"Legs at once, on all nodes together; 0 for no limit."`
 
 	AttemptsPerSecond int `json:"attempts_per_second,omitempty" minimum:"0" maximum:"1000000" doc:"Inbound calls a second on each node; 0 for no limit."`
 
