@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -109,14 +108,10 @@ func (s *Store) copyTable(ctx context.Context, to pgx.Tx, table string) (int64, 
 
 // copyJobs copies the jobs that have yet to succeed. River lays them out differently in each database.
 func (s *Store) copyJobs(ctx context.Context, to pgx.Tx) (count int64, err error) {
-	client, err := river.NewClient(s.JobDriver(), &river.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return 0, err
-	}
 	list := river.NewJobListParams().First(1000).
 		States(rivertype.JobStateAvailable, rivertype.JobStateRetryable, rivertype.JobStateRunning, rivertype.JobStateScheduled)
 	for {
-		page, err := client.JobList(ctx, list)
+		page, err := s.jobs.JobList(ctx, list)
 		if err != nil || len(page.Jobs) == 0 {
 			return count, err
 		}

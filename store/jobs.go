@@ -1,6 +1,15 @@
 package store
 
-import "context"
+import (
+	"context"
+
+	"github.com/riverqueue/river"
+)
+
+// AddJob adds a job to those that the transaction writes together as it commits.
+func (tx Tx) AddJob(job river.JobArgs, options river.InsertOpts) {
+	*tx.jobs = append(*tx.jobs, river.InsertManyParams{Args: job, InsertOpts: &options})
+}
 
 // ReleaseJobs makes the jobs that a node was running when it stopped ready to run again. River
 // would wait an hour.

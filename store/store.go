@@ -20,6 +20,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib" // the PostgreSQL driver
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
+	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
@@ -54,6 +55,7 @@ type Store struct {
 	Node string
 
 	read, write *sql.DB
+	jobs        *river.Client[*sql.Tx] // it runs none
 	postgres    bool
 	dataDir     string
 	lock        *flock.Flock
@@ -80,6 +82,9 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 		return nil, fmt.Errorf("preparing the database: %w", err)
 	}
 	s.Reader = Reader{s.read}
+	if s.jobs, err = river.NewClient(s.JobDriver(), &river.Config{Logger: slog.New(slog.DiscardHandler)}); err != nil {
+		return nil, err
+	}
 	sealer, err := newSealer(options)
 	if err != nil {
 		return nil, err
@@ -200,6 +205,7 @@ type Tx struct {
 	SQL *sql.Tx
 
 	writer   writer
+	jobs     *[]river.InsertManyParams
 	postgres bool
 }
 
@@ -214,11 +220,17 @@ func (s *Store) Write(ctx context.Context, change Change) error {
 	if !s.postgres {
 		runner = direct{tx}
 	}
-	if err := change(ctx, Tx{Reader{runner}, tx, runner, s.postgres}); err != nil {
+	var jobs []river.InsertManyParams
+	if err := change(ctx, Tx{Reader{runner}, tx, runner, &jobs, s.postgres}); err != nil {
 		return err
 	}
 	if err := runner.flush(ctx); err != nil {
 		return err
+	}
+	if jobs != nil {
+		if _, err := s.jobs.InsertManyFastTx(ctx, tx, jobs); err != nil {
+			return err
+		}
 	}
 	return tx.Commit()
 }

@@ -58,16 +58,15 @@ func countWords(text string) int {
 	return max(len(strings.Fields(text)), unspaced/2)
 }
 
-func (r *Runner) setAnalysis(ctx context.Context, tx store.Tx, call record.CallSummary, status record.AnalysisStatus) error {
+func setAnalysis(ctx context.Context, tx store.Tx, call record.CallSummary, status record.AnalysisStatus) error {
 	// What an earlier run found stands until there is something better.
 	next := *cmp.Or(call.Analysis, &record.Analysis{})
 	next.Status, next.Error = status, ""
 	if _, err := tx.SaveAnalysis(ctx, call.ID, next); err != nil || status != record.AnalysisPending {
 		return err
 	}
-	_, err := r.river.InsertTx(ctx, tx.SQL, analysisJob{call.Tenant, call.ID, call.Status == record.Ended && call.Analysis != nil},
-		&river.InsertOpts{Queue: analysisQueue, MaxAttempts: analysisAttempts})
-	return err
+	tx.AddJob(analysisJob{call.Tenant, call.ID, call.Status == record.Ended && call.Analysis != nil}, river.InsertOpts{Queue: analysisQueue, MaxAttempts: analysisAttempts})
+	return nil
 }
 
 // Reanalyse analyses a finished call again, with its agent's newest settings.
@@ -86,7 +85,7 @@ func (r *Runner) Reanalyse(ctx context.Context, tenant, id string) error {
 			return fmt.Errorf("%w: only answered voice calls are analysed, and the newest version of %s must have analysis enabled", store.ErrConflict, call.AgentID)
 		}
 		call.Analysis = cmp.Or(call.Analysis, &record.Analysis{})
-		return r.setAnalysis(ctx, tx, call.CallSummary, status)
+		return setAnalysis(ctx, tx, call.CallSummary, status)
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 	"offhook/agent/registry"
 	"offhook/configs"
 	"offhook/internal/egress"
+	"offhook/internal/ration"
 	"offhook/internal/record"
 	"offhook/store"
 )
@@ -34,6 +35,7 @@ type Runner struct {
 	log       *slog.Logger
 	river     *river.Client[*sql.Tx]
 	receivers receivers
+	prompt    ration.Table[string] // by receiver
 }
 
 // Start starts to run jobs, first those that this node's last run left unfinished.
@@ -88,7 +90,7 @@ func (r *Runner) End(call record.Call, config *configs.AgentConfig) store.Change
 			return err
 		}
 		if status != "" {
-			if err := r.setAnalysis(ctx, tx, call.CallSummary, status); err != nil {
+			if err := setAnalysis(ctx, tx, call.CallSummary, status); err != nil {
 				return err
 			}
 		}

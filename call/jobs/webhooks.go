@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -22,9 +20,9 @@ import (
 const (
 	deliveryAttempts = 20
 	deliveryTimeout  = 15 * time.Second
-	// One receiver gets this many requests at once. Only so many more may wait for it, and only so
-	// long, so a dead one leaves the workers to the others.
-	perReceiver, waitingPerReceiver, longestWait = 16, 256, time.Second
+	// A receiver's events past this many a second are a burst, and go behind those of other receivers.
+	promptPerSecond = 100
+	burstPriority   = river.PriorityDefault + 1
 )
 
 type deliveryJob struct {
@@ -66,30 +64,33 @@ func (r *Runner) Event(call record.CallSummary, eventType string) store.Change {
 		}
 		for _, d := range deliveries {
 			added, err := tx.AddDelivery(ctx, d, string(payload))
-			if added {
-				err = r.send(ctx, tx, d)
-			}
 			if err != nil {
 				return err
+			}
+			if added {
+				r.send(tx, d)
 			}
 		}
 		return nil
 	}
 }
 
-func (r *Runner) send(ctx context.Context, tx store.Tx, d record.Delivery) error {
-	_, err := r.river.InsertTx(ctx, tx.SQL, deliveryJob{d.Tenant, d.CallID, d.ID}, &river.InsertOpts{Queue: webhookQueue, MaxAttempts: deliveryAttempts})
-	return err
+func (r *Runner) send(tx store.Tx, d record.Delivery) {
+	options := river.InsertOpts{Queue: webhookQueue, MaxAttempts: deliveryAttempts}
+	if !r.prompt.Allow(receiverOf(d), promptPerSecond) {
+		options.Priority = burstPriority
+	}
+	tx.AddJob(deliveryJob{d.Tenant, d.CallID, d.ID}, options)
 }
+
+func receiverOf(d record.Delivery) string { return d.Tenant + "/" + d.WebhookID }
 
 // Resend sends a delivery again, with the same id and body.
 func (r *Runner) Resend(ctx context.Context, d record.Delivery) (record.Delivery, error) {
 	d.Status = record.DeliveryPending
 	return d, r.store.Write(ctx, func(ctx context.Context, tx store.Tx) error {
-		if err := tx.UpdateDelivery(ctx, d); err != nil {
-			return err
-		}
-		return r.send(ctx, tx, d)
+		r.send(tx, d)
+		return tx.UpdateDelivery(ctx, d)
 	})
 }
 
@@ -100,13 +101,12 @@ func (r *Runner) deliver(ctx context.Context, job *river.Job[deliveryJob]) error
 	} else if err != nil {
 		return err
 	}
-	leave, stuck := r.receivers.enter(d.Tenant + "/" + d.WebhookID)
+	leave, later := r.receivers.enter(receiverOf(d))
 	if leave == nil {
-		// The longer a receiver has taken nothing, the less often each job of its backlog looks again.
-		return river.JobSnooze(time.Second + rand.N(min(5*time.Second+stuck, 10*time.Minute)))
+		return river.JobSnooze(later)
 	}
 	result, status := r.attempt(ctx, d, payload)
-	leave(status == record.Delivered)
+	leave()
 
 	d.Attempts, d.LastAttemptAt, d.LastResult, d.Status = d.Attempts+1, record.Now(), result, status
 	if status == record.DeliveryPending && job.Attempt >= job.MaxAttempts {
@@ -147,53 +147,4 @@ func (r *Runner) attempt(ctx context.Context, d record.Delivery, payload string)
 		return result, record.DeliveryFailed
 	}
 	return result, record.DeliveryPending
-}
-
-// receivers bounds the workers that each webhook has.
-type receivers struct {
-	mu   sync.Mutex
-	busy map[string]*receiver
-}
-
-type receiver struct {
-	workers int
-	turns   chan struct{}
-	moved   time.Time // when it last took a delivery, or became busy
-}
-
-// enter waits for a turn with a receiver. If too many are waiting already, or the turn is slow to
-// come, it returns only how long the receiver has been stuck.
-func (rs *receivers) enter(name string) (leave func(delivered bool), stuck time.Duration) {
-	rs.mu.Lock()
-	if rs.busy == nil {
-		rs.busy = map[string]*receiver{}
-	}
-	r := rs.busy[name]
-	if r == nil {
-		r = &receiver{turns: make(chan struct{}, perReceiver), moved: time.Now()}
-		rs.busy[name] = r
-	}
-	r.workers++
-	room, stuck := r.workers <= waitingPerReceiver, time.Since(r.moved)
-	rs.mu.Unlock()
-
-	goAway := func(delivered bool) {
-		rs.mu.Lock()
-		defer rs.mu.Unlock()
-		if delivered {
-			r.moved = time.Now()
-		}
-		if r.workers--; r.workers == 0 {
-			delete(rs.busy, name)
-		}
-	}
-	if room {
-		select {
-		case r.turns <- struct{}{}:
-			return func(delivered bool) { <-r.turns; goAway(delivered) }, 0
-		case <-time.After(longestWait):
-		}
-	}
-	goAway(false)
-	return nil, stuck
 }
