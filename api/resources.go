@@ -2,8 +2,6 @@ package api
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"offhook/configs"
 	"offhook/store"
@@ -44,13 +42,8 @@ func addResource[T any, R pointer[T]](s *server, show func(R) R) {
 
 	handle(s, operation{id: "list-" + string(kind), route: "GET " + list, summary: "List " + string(kind)},
 		func(_ context.Context, tenant string, in *store.Paging) (store.Page[T], error) {
-			all := store.All[R](s.catalog, tenant)
-			next, found := slices.BinarySearchFunc(all, in.Cursor, func(r R, id string) int { return strings.Compare(r.Metadata().ID, id) })
-			if found {
-				next++
-			}
 			items := []T{}
-			for _, r := range all[next:min(next+in.Limit+1, len(all))] {
+			for _, r := range store.After[R](s.catalog, tenant, in.Cursor, in.Limit+1) {
 				items = append(items, *show(r))
 			}
 			return store.PageOf(items, in.Limit, func(item T) string { return R(&item).Metadata().ID }), nil

@@ -56,6 +56,10 @@ type AuditFilter struct {
 
 // AuditLog lists a tenant's audit log, newest first.
 func (r Reader) AuditLog(ctx context.Context, tenant string, only AuditFilter, paging Paging) (Page[AuditEntry], error) {
-	where := ofTenant(tenant).given("action = ?", only.Action).given("key_id = ?", only.KeyID).given("subject = ?", only.Subject)
-	return newestFirst(ctx, r, auditColumns, `SELECT `+auditFields+` FROM audit`, where, "id", func(e AuditEntry) string { return e.ID }, paging)
+	matches := given(match{column: "subject", value: only.Subject}, match{column: "action", value: only.Action}, match{column: "key_id", value: only.KeyID})
+	where, lead, err := r.narrow(ctx, "audit", tenant, matches, matches)
+	if err != nil {
+		return Page[AuditEntry]{}, err
+	}
+	return readPage(ctx, r, auditColumns, `SELECT `+auditFields+` FROM audit`, where, lead.walk(where, paging.Cursor), func(e AuditEntry) string { return e.ID }, paging.Limit)
 }

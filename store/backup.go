@@ -14,8 +14,6 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
-
-	"offhook/configs"
 )
 
 // The files of a data directory that a backup holds, besides recordings.
@@ -114,7 +112,7 @@ func checkKey(ctx context.Context, db Reader, options Options) error {
 		return err
 	}
 	catalog := &Catalog{store: &Store{Reader: db}, sealer: sealer}
-	opened := &snapshot{resources: map[shelf]map[string]configs.Resource{}, numbers: map[string]*configs.Number{}}
+	opened := newSnapshot()
 	return cmp.Or(catalog.loadTenants(ctx, opened), catalog.loadResources(ctx, opened))
 }
 

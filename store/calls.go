@@ -119,7 +119,7 @@ type CallFilter struct {
 
 // Calls lists calls, newest first.
 func (r Reader) Calls(ctx context.Context, tenant string, f CallFilter, paging Paging) (Page[record.CallSummary], error) {
-	where, lead, err := r.narrow(ctx, tenant, f)
+	where, lead, err := r.narrowCalls(ctx, tenant, f)
 	if err != nil {
 		return Page[record.CallSummary]{}, err
 	}
@@ -128,29 +128,16 @@ func (r Reader) Calls(ctx context.Context, tenant string, f CallFilter, paging P
 
 func callCursor(c record.CallSummary) string { return c.ID }
 
-// narrow turns a filter into the match whose index is to be walked, and the other conditions.
-func (r Reader) narrow(ctx context.Context, tenant string, f CallFilter) (*filter, match, error) {
-	matches := slices.DeleteFunc([]match{
+func (r Reader) narrowCalls(ctx context.Context, tenant string, f CallFilter) (*filter, match, error) {
+	matches := given([]match{
 		{"status", f.Status, "ended_at = 0"}, {"contact_id", f.ContactID, ""}, {"end_reason", f.EndReason, "ended_at > 0"}, {"from_number", f.FromNumber, ""},
 		{"to_number", f.ToNumber, ""}, {"agent_id", f.AgentID, ""}, {"direction", f.Direction, ""},
-	}, func(m match) bool { return m.value == "" })
-	where, lead, indexed := &filter{}, match{column: "tenant_id", value: tenant}, matches
+	}...)
+	indexed := matches
 	if f.Status == string(record.Ended) {
 		indexed = matches[1:] // nearly every call has ended, so no index lists those
 	}
-	if len(indexed) > 0 {
-		var err error
-		if lead, err = r.rarest(ctx, tenant, indexed); err != nil {
-			return nil, lead, err
-		}
-		where = ofTenant(tenant)
-	}
-	for _, m := range matches {
-		if m != lead {
-			where.and(unindexed(m.column)+" = ?", m.value)
-		}
-	}
-	return where, lead, nil
+	return r.narrow(ctx, "calls", tenant, matches, indexed)
 }
 
 // A Repeat is a request that was sent with an Idempotency-Key.

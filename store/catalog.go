@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -29,9 +29,14 @@ type snapshot struct {
 	tenants   map[string]Tenant
 	keys      map[string]Key // by hash
 	resources map[shelf]map[string]configs.Resource
+	ids       map[shelf][]string         // of resources, in order
 	numbers   map[string]*configs.Number // of all tenants
 	// versions holds at least each agent's newest, under 0 as well, and those that numbers pin.
 	versions map[versionKey]*configs.Version
+}
+
+func newSnapshot() *snapshot {
+	return &snapshot{resources: map[shelf]map[string]configs.Resource{}, ids: map[shelf][]string{}, numbers: map[string]*configs.Number{}}
 }
 
 // A shelf holds one tenant's resources of one kind.
@@ -50,13 +55,13 @@ func loadCatalog(ctx context.Context, s *Store, sealer sealer) (*Catalog, error)
 
 // reload reads everything again.
 func (c *Catalog) reload(ctx context.Context) error {
-	next := snapshot{resources: map[shelf]map[string]configs.Resource{}, numbers: map[string]*configs.Number{}}
+	next := newSnapshot()
 	for _, load := range []func(context.Context, *snapshot) error{c.loadTenants, c.loadKeys, c.loadResources, c.loadVersions} {
-		if err := load(ctx, &next); err != nil {
+		if err := load(ctx, next); err != nil {
 			return err
 		}
 	}
-	c.update(func() { c.snapshot = next })
+	c.update(func() { c.snapshot = *next })
 	return nil
 }
 
@@ -82,7 +87,7 @@ type resourceRow struct {
 }
 
 func (c *Catalog) loadResources(ctx context.Context, into *snapshot) error {
-	resources, err := c.readResources(ctx, "")
+	resources, err := c.readResources(ctx, ` ORDER BY tenant_id, kind, id`) // so that add need not move any
 	for _, r := range resources {
 		into.add(r)
 	}
@@ -124,6 +129,9 @@ func (s *snapshot) add(r configs.Resource) {
 	if s.resources[at] == nil {
 		s.resources[at] = map[string]configs.Resource{}
 	}
+	if place, held := slices.BinarySearch(s.ids[at], r.Metadata().ID); !held {
+		s.ids[at] = slices.Insert(s.ids[at], place, r.Metadata().ID)
+	}
 	s.resources[at][r.Metadata().ID] = r
 	if number, ok := r.(*configs.Number); ok {
 		s.numbers[number.ID] = number
@@ -144,15 +152,25 @@ func (c *Catalog) get(tenant string, kind configs.Kind, id string) configs.Resou
 
 // All returns a tenant's resources of one type, in order of id.
 func All[R configs.Resource](c *Catalog, tenant string) []R {
+	return After[R](c, tenant, "", math.MaxInt)
+}
+
+// After returns the first of All whose ids come after one.
+func After[R configs.Resource](c *Catalog, tenant, id string, most int) []R {
 	var kind R
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	held := c.resources[shelf{tenant, kind.Kind()}]
-	all := make([]R, 0, len(held))
-	for _, id := range slices.Sorted(maps.Keys(held)) {
-		all = append(all, held[id].(R))
+	at := shelf{tenant, kind.Kind()}
+	held, ids := c.resources[at], c.ids[at]
+	next, found := slices.BinarySearch(ids, id)
+	if found {
+		next++
 	}
-	return all
+	resources := make([]R, min(len(ids)-next, most))
+	for i := range resources {
+		resources[i] = held[ids[next+i]].(R)
+	}
+	return resources
 }
 
 // Number returns a number, whichever tenant has it, or nil.

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -89,26 +91,53 @@ func (m match) walkTo(where *filter, cursor, last string) (order string) {
 // unindexed returns an expression with a column's value, for which no planner uses an index.
 func unindexed(column string) string { return column + " || ''" }
 
-// rarest returns the match that the fewest of a tenant's calls meet, as far as a short count
-// tells, and otherwise the first. SQLite keeps no statistics to choose by.
-func (r Reader) rarest(ctx context.Context, tenant string, matches []match) (match, error) {
-	const enough = 2000
-	best, fewest := matches[0], enough
-	if len(matches) == 1 {
-		return best, nil
+// given returns the matches that have a value.
+func given(matches ...match) []match {
+	return slices.DeleteFunc(matches, func(m match) bool { return m.value == "" })
+}
+
+// narrow returns the one of indexed whose index is to be walked, and the conditions of the other matches.
+func (r Reader) narrow(ctx context.Context, table, tenant string, matches, indexed []match) (where *filter, lead match, err error) {
+	where, lead = &filter{}, match{column: "tenant_id", value: tenant}
+	if len(indexed) > 0 {
+		if lead, err = r.rarest(ctx, table, tenant, indexed); err != nil {
+			return nil, lead, err
+		}
+		where = ofTenant(tenant)
 	}
 	for _, m := range matches {
-		where := ofTenant(tenant)
-		order := m.walk(where, "")
-		count, err := row(ctx, r, single[int], `SELECT count(*) FROM (SELECT 1 FROM calls`+where.limited(order, enough)+`) sample`, where.args...)
-		if err != nil {
-			return best, err
-		}
-		if count < fewest {
-			best, fewest = m, count
+		if m != lead {
+			where.and(unindexed(m.column)+" = ?", m.value)
 		}
 	}
-	return best, nil
+	return where, lead, nil
+}
+
+// rarest returns the match that the fewest of a tenant's rows meet, as far as the newest of them
+// tell: of two full samples, the sparser reaches further back. SQLite keeps no statistics to choose by.
+func (r Reader) rarest(ctx context.Context, table, tenant string, matches []match) (match, error) {
+	const enough = 2000
+	if len(matches) == 1 {
+		return matches[0], nil
+	}
+	type sample struct {
+		match
+		count  int
+		oldest string
+	}
+	samples := make([]sample, len(matches))
+	for i, m := range matches {
+		where := ofTenant(tenant)
+		order := m.walk(where, "")
+		s, err := row(ctx, r, func(s *sample) []any { return []any{&s.count, &s.oldest} },
+			`SELECT count(*), coalesce(min(id), '') FROM (SELECT id FROM `+table+where.limited(order, enough)+`) sample`, where.args...)
+		if err != nil {
+			return m, err
+		}
+		s.match = m
+		samples[i] = s
+	}
+	return slices.MinFunc(samples, func(a, b sample) int { return cmp.Or(a.count-b.count, strings.Compare(a.oldest, b.oldest)) }).match, nil
 }
 
 // limited ends a query.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 
 	"offhook/configs"
 )
@@ -25,14 +26,19 @@ func (c *Catalog) refresh(ctx context.Context, payload string) error {
 	}
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	var read snapshot
 	switch notice.Kind {
 	case "tenants":
-		return c.apply(c.loadTenants(ctx, &read), func() { c.tenants = read.tenants })
+		return c.refreshTenants(ctx)
 	case "keys":
+		var read snapshot
 		return c.apply(c.loadKeys(ctx, &read), func() { c.keys = read.keys })
 	}
 	return c.refreshResource(ctx, notice.Tenant, notice.Kind, notice.ID)
+}
+
+func (c *Catalog) refreshTenants(ctx context.Context) error {
+	var read snapshot
+	return c.apply(c.loadTenants(ctx, &read), func() { c.tenants = read.tenants })
 }
 
 func (c *Catalog) apply(failure error, change func()) error {
@@ -84,7 +90,11 @@ func (c *Catalog) pinnedVersion(ctx context.Context, number *configs.Number) (ch
 }
 
 func (s *snapshot) remove(tenant string, kind configs.Kind, id string) {
-	delete(s.resources[shelf{tenant, kind}], id)
+	at := shelf{tenant, kind}
+	if place, held := slices.BinarySearch(s.ids[at], id); held {
+		s.ids[at] = slices.Delete(s.ids[at], place, place+1)
+	}
+	delete(s.resources[at], id)
 	switch {
 	case kind == configs.Numbers && s.numbers[id] != nil && s.numbers[id].Tenant == tenant:
 		delete(s.numbers, id)

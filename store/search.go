@@ -34,7 +34,7 @@ func (s *Store) SearchCalls(ctx context.Context, tenant, text string, f CallFilt
 	case len(words) > maxSearchWords:
 		return page, configs.Invalid("query.q", "has more than the limit of %d words", maxSearchWords)
 	}
-	where, lead, err := s.narrow(ctx, tenant, f)
+	where, lead, err := s.narrowCalls(ctx, tenant, f)
 	if err != nil {
 		return page, err
 	}

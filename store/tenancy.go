@@ -27,7 +27,7 @@ func (c *Catalog) PutTenant(ctx context.Context, id string, settings configs.Ten
 	case configs.Same(held.TenantSettings, settings):
 		return held, nil
 	}
-	err := c.changeTenant(ctx, func(ctx context.Context, tx Tx) error {
+	err := c.store.Write(ctx, func(ctx context.Context, tx Tx) error {
 		if err := c.insertTenant(ctx, tx, id); err != nil {
 			return err
 		}
@@ -36,6 +36,11 @@ func (c *Catalog) PutTenant(ctx context.Context, id string, settings configs.Ten
 		}
 		return tx.Audit(ctx, id, action, id)
 	})
+	if err != nil {
+		return held, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	err = errors.Join(c.refreshResource(ctx, id, configs.Signings, configs.Only), c.refreshTenants(ctx))
 	return c.Tenant(id), err
 }
 
