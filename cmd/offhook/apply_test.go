@@ -151,3 +151,22 @@ func TestApplyRetention(t *testing.T) {
 		}
 	}
 }
+
+func TestApplyWaitsOutATenantsLimitOfRequests(t *testing.T) {
+	n := startTestNode(t)
+	if _, err := n.store.Catalog.PutTenant(t.Context(), configs.DefaultTenant, configs.TenantSettings{Limits: configs.TenantLimits{RequestsPerSecond: 20}}); err != nil {
+		t.Fatal(err)
+	}
+	text := "trunks:\n"
+	for _, id := range "abcdefghijklmno" {
+		text += "  " + string(id) + ": {}\n"
+	}
+	file, err := yamlfile.Parse("f.yaml", []byte(text), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	if err := apply.Run(t.Context(), client.New(n.url(), n.key), file, apply.Options{Out: &out}); err != nil || strings.Count(out.String(), "created") != 15 {
+		t.Errorf("%v after:\n%s", err, &out)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"offhook/configs"
 	"offhook/internal/client"
@@ -20,6 +21,7 @@ import (
 type Options struct {
 	DryRun      bool // only show the difference
 	OnlyMissing bool // leave what exists as it is
+	Strict      bool // a warning from publishing is an error
 	Out         io.Writer
 }
 
@@ -39,6 +41,7 @@ func Run(ctx context.Context, api *client.Client, file yamlfile.Value, options O
 	if err != nil {
 		return err
 	}
+	api = api.Patient()
 	changes, err := plan(ctx, api, items, options.OnlyMissing)
 	if err != nil {
 		return err
@@ -82,28 +85,44 @@ func plan(ctx context.Context, api *client.Client, items []item, onlyMissing boo
 	if err != nil {
 		return nil, err
 	}
-	var refusals []error
 	for _, it := range items {
 		before := stored[it.kind][it.id]
-		if onlyMissing && before.Exists() && (it.kind != configs.Agents || before.Get("published_version").Exists()) {
-			continue
+		if !onlyMissing || !before.Exists() || it.kind == configs.Agents && !before.Get("published_version").Exists() {
+			changes = append(changes, change{item: it, before: before})
 		}
-		var after json.RawMessage
-		err := api.Do(ctx, http.MethodPut, it.path()+"?dry_run=true", it.body, &after)
-		if _, refused := errors.AsType[*client.Problem](err); refused {
-			refusals = append(refusals, it.explain(err))
-		} else if err != nil {
-			return nil, err
-		}
-		changes = append(changes, change{it, before, gjson.ParseBytes(after)})
 	}
-	if refusals == nil {
+	refusals, err := rehearse(ctx, api, changes)
+	if err != nil {
+		return nil, err
+	}
+	if len(refusals) == 0 {
 		refusals = stored.check(changes)
 	}
 	if refusals != nil {
 		return nil, fmt.Errorf("nothing was changed, because of these faults:\n%w", errors.Join(refusals[:min(len(refusals), 20)]...))
 	}
 	return changes, nil
+}
+
+// rehearse asks the node what it would store for each change, many at once, since nothing is written.
+func rehearse(ctx context.Context, api *client.Client, changes []change) (refusals []error, err error) {
+	refusals = make([]error, len(changes))
+	requests, going := errgroup.WithContext(ctx)
+	requests.SetLimit(client.Parallel)
+	for i := range changes {
+		requests.Go(func() error {
+			var after json.RawMessage
+			c := &changes[i]
+			err := api.Do(going, http.MethodPut, c.path()+"?dry_run=true", c.body, &after)
+			if _, refused := errors.AsType[*client.Problem](err); refused {
+				refusals[i], err = c.explain(err), nil
+			}
+			c.after = gjson.ParseBytes(after)
+			return err
+		})
+	}
+	err = requests.Wait()
+	return slices.DeleteFunc(refusals, func(refusal error) bool { return refusal == nil }), err
 }
 
 func readHoldings(ctx context.Context, api *client.Client) (stored holdings, err error) {
@@ -168,6 +187,9 @@ func (c change) publish(ctx context.Context, api *client.Client, options Options
 		return c.explain(err)
 	}
 	fmt.Fprintf(options.Out, "published %s as version %d\n", c.item, published.Version)
+	if options.Strict && len(published.Warnings) > 0 {
+		return fmt.Errorf("%s cannot take calls: %w", c.item, configs.Problems(published.Warnings))
+	}
 	for _, warning := range published.Warnings {
 		fmt.Fprintln(options.Out, "warning:", c.source.At(warning.Field).Errorf("%s: %s", warning.Field, warning.Message))
 	}

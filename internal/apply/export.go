@@ -27,7 +27,7 @@ type exporter struct {
 // Export writes all of a tenant's resources as a file that Run takes back. The API never gives
 // out a secret, so each is left out, or with secretVariables, is a ${NAME}.
 func Export(ctx context.Context, api *client.Client, out io.Writer, secretVariables bool) error {
-	stored, err := readHoldings(ctx, api)
+	stored, err := readHoldings(ctx, api.Patient())
 	if err != nil {
 		return err
 	}
