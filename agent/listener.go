@@ -172,13 +172,24 @@ func (l *listener) evidence() turn.Event {
 	return event
 }
 
-// source returns what made the latest sound, once it has stopped.
-func (l *listener) source() turn.Source {
+// talked reports whether the sound that has just stopped was somebody talking.
+func (l *listener) talked() bool {
 	l.mu.Lock()
-	end := l.format.Bytes(l.heard.spokenTo)
-	last := l.format.Decode(nil, l.tape.between(min(max(l.turnStart, end-l.format.Bytes(turn.ToneSpan)), end), end))
+	last := l.before(nil, l.format.Bytes(l.heard.spokenTo))
 	l.mu.Unlock()
-	return turn.SourceOf(last, l.format.Rate)
+	return turn.IsTalk(last, l.format.Rate)
+}
+
+// before appends the last of the turn's samples up to an offset.
+func (l *listener) before(pcm []int16, end int) []int16 {
+	return l.format.Decode(pcm, l.tape.between(min(max(l.turnStart, end-l.format.Bytes(turn.ToneSpan)), end), end))
+}
+
+// overlaps tells the recogniser that the present speech is over the agent's.
+func (l *listener) overlaps() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.cues = append(l.cues, timedCue{l.tape.end(), provider.Overlapping})
 }
 
 // spans holds the samples that a tone is taken from, which would otherwise be a quarter of a call's garbage.
@@ -188,7 +199,7 @@ func (l *listener) toneAt(end int, text string) turn.Tone {
 	span := spans.Get().(*[]int16)
 	defer spans.Put(span)
 	l.mu.Lock()
-	*span = l.format.Decode((*span)[:0], l.tape.between(min(max(l.turnStart, end-l.format.Bytes(turn.ToneSpan)), end), end))
+	*span = l.before((*span)[:0], end)
 	l.mu.Unlock() // the media clock must not wait for the pitch
 	return turn.ToneOf(text, *span, l.format.Rate)
 }

@@ -189,8 +189,11 @@ func (s *Session) hear(ctx context.Context, event turn.Event) {
 		if event = s.listener.evidence(); s.playing != nil && event.Text != "" {
 			event.Asked, event.Said = s.playing.speaker.asked(), s.playing.speaker.said()
 		}
+		event.Talked = s.playing != nil && event.Settled && event.Text == "" && s.listener.talked()
 	case turn.VoiceOn:
-		event.Asked = s.playing != nil && s.playing.speaker.asked()
+		if event.Asked = s.playing != nil && s.playing.speaker.asked(); s.playing != nil && !event.Asked {
+			s.listener.overlaps()
+		}
 	case turn.VoiceOff:
 		// A recogniser that has settled the words already will say no more.
 		defer s.hear(ctx, turn.Event{Kind: turn.Words})

@@ -34,9 +34,10 @@ type Cue uint8
 
 // The cues.
 const (
-	Speaking  Cue = iota + 1 // speech began at most half a second ago
-	Paused                   // speech has stopped: settle the words so far, now
-	TurnTaken                // the words so far have been used, and are not wanted again
+	Speaking    Cue = iota + 1 // speech began at most half a second ago
+	Paused                     // speech has stopped: settle the words so far, now
+	TurnTaken                  // the words so far have been used, and are not wanted again
+	Overlapping                // the speech began over the agent's, and answers no question
 )
 
 // A Transcript is the words heard since the last final one.
@@ -73,6 +74,14 @@ type Transcriber interface {
 	// Transcribe takes 16 kHz samples and a BCP 47 language. No words is not an error.
 	Transcribe(ctx context.Context, pcm []int16, language string) (string, error)
 }
+
+type overlapKey struct{}
+
+// Overlap marks the context of a transcription whose speech had the Overlapping cue.
+func Overlap(ctx context.Context) context.Context { return context.WithValue(ctx, overlapKey{}, true) }
+
+// IsOverlap reports whether Overlap has marked a context. Brief speech is then likely an interjection.
+func IsOverlap(ctx context.Context) bool { return ctx.Value(overlapKey{}) != nil }
 
 // A Model writes replies.
 type Model interface {

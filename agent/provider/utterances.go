@@ -60,6 +60,7 @@ type utteranceStream struct {
 	quiet     []byte // the newest audio since the caller stopped
 	speaking  bool
 	previewed bool
+	overlaps  bool // the turn began over the agent's speech
 	settling  *time.Timer
 	jobs      []*transcription // the first may be running
 }
@@ -97,15 +98,18 @@ func (s *utteranceStream) Send(data []byte) error {
 func (s *utteranceStream) Cue(cue Cue) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stopSettling()
 	switch cue {
+	case Overlapping:
+		s.overlaps = true
 	case Speaking:
+		s.stopSettling()
 		s.drop(Settled)
 		if !s.speaking {
 			s.speaking, s.stretch = true, len(s.speech)
 			s.speech, s.quiet = append(s.speech, s.quiet...), s.quiet[:0]
 		}
 	case Paused:
+		s.stopSettling()
 		s.speaking = false
 		var timer *time.Timer
 		timer = time.AfterFunc(settleAfter, func() {
@@ -117,6 +121,8 @@ func (s *utteranceStream) Cue(cue Cue) error {
 		})
 		s.settling = timer
 	case TurnTaken:
+		s.stopSettling()
+		s.overlaps = false
 		s.drop(Partial, Settled, Final)
 		if !s.speaking {
 			s.stretch = len(s.speech)
@@ -160,6 +166,9 @@ func (s *utteranceStream) queue(state TranscriptState, data []byte, through int)
 	s.drop(Partial, Settled)
 	job := &transcription{Transcript: Transcript{State: state, Through: s.format.Duration(through)}, data: data}
 	job.ctx, job.cancel = context.WithCancel(s.ctx)
+	if s.overlaps {
+		job.ctx = Overlap(job.ctx)
+	}
 	s.jobs = append(s.jobs, job)
 	select {
 	case s.queued <- struct{}{}:

@@ -33,12 +33,12 @@ func TestPauseAfter(t *testing.T) {
 
 func TestOtherLanguages(t *testing.T) {
 	for language, c := range map[string]struct{ whole, half, number, listening, objection string }{
-		"es-MX": {"Quiero una mesa.", "Quiero hablar con.", "Es el cuatro cinco.", "Sí, de acuerdo.", "Espere."},
-		"fr":    {"Je voudrais une table.", "Je voudrais parler à.", "C'est le zéro six.", "Oui, d’accord.", "Attendez."},
-		"de":    {"Ich rufe morgen an.", "Ich brauche einen.", "Null drei null.", "Ach so, alles klar.", "Moment."},
-		"pt-BR": {"Quero uma mesa.", "Quero falar com.", "Nove meia dois.", "Tá bom.", "Espera."},
-		"it":    {"Vorrei un tavolo.", "Vorrei parlare con.", "Tre quattro sette.", "Sì, va bene.", "Aspetti."},
-		"NL":    {"Ik bel morgen op.", "Ik zoek een.", "Nul zes.", "Ja, precies.", "Wacht."},
+		"es-MX": {"Quiero una mesa.", "Quiero hablar con.", "Es el cuatro cinco.", "Sí, de acuerdo, me parece bien.", "Espere."},
+		"fr":    {"Je voudrais une table.", "Je voudrais parler à.", "C'est le zéro six.", "Oui, d’accord, c’est parfait.", "Attendez."},
+		"de":    {"Ich rufe morgen an.", "Ich brauche einen.", "Null drei null.", "Ach so, alles klar, das klingt gut.", "Moment."},
+		"pt-BR": {"Quero uma mesa.", "Quero falar com.", "Nove meia dois.", "Tá bom, que ótimo.", "Espera."},
+		"it":    {"Vorrei un tavolo.", "Vorrei parlare con.", "Tre quattro sette.", "Sì, va bene, è chiaro.", "Aspetti."},
+		"NL":    {"Ik bel morgen op.", "Ik zoek een.", "Nul zes.", "Ja, precies, dat is fijn.", "Wacht."},
 		"pl":    {"Poproszę stolik.", "Poproszę,", "Numer 48 22.", "Mhm.", "Chwileczkę."},
 	} {
 		m := New(Settings{Language: language})
@@ -114,6 +114,18 @@ func TestOnlyACutOffCountsBesideAFullStop(t *testing.T) {
 	for text, want := range map[string][2]Tone{"so": {CutOff, Raised}, "So.": {CutOff, NoTone}, "So?": {NoTone, NoTone}} {
 		if got := [2]Tone{ToneOf(text, abrupt, 8000), ToneOf(text, fading, 8000)}; got != want {
 			t.Errorf("%q: tones %v, want %v", text, got, want)
+		}
+	}
+}
+
+func TestIsTalk(t *testing.T) {
+	speech := append(hum(8000, 120, -5), hum(8000, 140, 0)...)
+	if !IsTalk(speech, 8000) {
+		t.Error("a voice that moves is not talk")
+	}
+	for name, pcm := range map[string][]int16{"nothing": nil, "a motor": hum(8000, 120, 0), "a syllable": speech[6000:8000]} {
+		if IsTalk(pcm, 8000) {
+			t.Errorf("%s is talk", name)
 		}
 	}
 }

@@ -1,6 +1,10 @@
 package turn
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // A lexicon holds the words of one language that say something about turns. Phrases are written
 // without their spaces.
@@ -12,6 +16,8 @@ type lexicon struct {
 	leads      set // a sentence cannot end on them
 	leanings   set // a sentence seldom ends on them, though a question may
 	numbers    set // and the words that go between them
+
+	listening []string // the asides and agreements, in order
 
 	determiners set // they open a noun phrase
 	definites   set // those of them that usually open a subject
@@ -29,17 +35,30 @@ func setOf(words string) set {
 }
 
 // A vocabulary is what one language adds to the sounds that all of them share.
-type vocabulary struct{ fillers, asides, agreements, objections, leads, leanings, numbers, indefinites, definites, modifiers string }
+type vocabulary struct {
+	fillers, asides, agreements, objections, leads, leanings, numbers, indefinites, definites, modifiers string
+	// Praise is an agreement, alone or after a frame: "great", "that's great", "sounds great".
+	praise, frames string
+}
 
 func (v vocabulary) lexicon() *lexicon {
-	return &lexicon{
+	var framed strings.Builder
+	for praise := range strings.FieldsSeq(v.praise) {
+		for frame := range strings.FieldsSeq(v.frames) {
+			framed.WriteString(" " + frame + praise)
+		}
+	}
+	l := &lexicon{
 		fillers:    setOf("hm hmm hmmm mm mmm uh uhm umm ahem ugh " + v.fillers),
 		asides:     setOf("oh ah aah ooh eh huh ha haha wow " + v.asides),
-		agreements: setOf("ok okay mhm mhmm mmhm mmhmm uhhuh aha ahha " + v.agreements),
+		agreements: setOf("ok okay mhm mhmm mmhm mmhmm uhhuh aha ahha " + v.agreements + " " + v.praise + framed.String()),
 		objections: setOf("stop " + v.objections),
 		leads:      setOf(v.leads), leanings: setOf(v.leanings), numbers: setOf(v.numbers),
 		determiners: setOf(v.indefinites + " " + v.definites), definites: setOf(v.definites), modifiers: setOf(v.modifiers),
 	}
+	l.listening = slices.AppendSeq(slices.Collect(maps.Keys(l.asides)), maps.Keys(l.agreements))
+	slices.Sort(l.listening)
+	return l
 }
 
 var anyLanguage = vocabulary{}.lexicon()
@@ -47,9 +66,21 @@ var anyLanguage = vocabulary{}.lexicon()
 var lexicons = map[string]*lexicon{
 	"en": vocabulary{
 		fillers: "um er erm",
-		asides:  "isee hello hi hey thanks thankyou bye byebye goodbye youtoo cool nice interesting makessense thatmakessense",
-		agreements: "yes yeah yea ya yep yup right alright allright sure great good fine gotit gotcha exactly perfect true indeed " +
-			"ofcourse thatsright thatsgood thatsgreat thatsfine soundsgood verygood absolutely understood iknow",
+		asides: "hello hi hey bye byebye goodbye youtoo well then really whoa aw aww ohh ahh phew gosh goodness mygoodness ohmy ohmygod ohdear " +
+			"thanks thankyou thanksalot thankssomuch thanksverymuch thankyousomuch thankyouverymuch thanksforthat manythanks cheers " +
+			"appreciateit appreciatethat iappreciateit iappreciatethat muchappreciated thankgoodness " +
+			"isee iseenow iseewhatyoumean ihearyou ifollow imwithyou imlistening imfollowing isthatso isthatright youdontsay nokidding " +
+			"makessense thatmakessense itmakessense thathelps thatexplainsit thatsarelief goodtoknow goodtohear gladtohearit goodpoint fairpoint noted",
+		agreements: "yes yeah yea yah ya yep yup aye sure surething forsure ofcourse exactly precisely indeed quite quiteso absolutely " +
+			"definitely certainly totally naturally agreed iagree gotit igotit ivegotit igetit gotthat gotcha gotyou gotya understood iunderstand " +
+			"iknow ibet iguess iguessso isuppose isupposeso ithoughtso rightyouare righto alrighty okeydokey okiedokie roger rogerthat copythat willdo " +
+			"verywell fairenough goodenough goodstuff goodidea goodnews greatnews niceone thatsit thatworks worksforme thatworksforme finebyme finewithme " +
+			"suitsme thatlldo soundslikeaplan noproblem notaproblem noworries nodoubt notbad goon goahead carryon keepgoing pleasegoon",
+		praise: "good great fine right alright allright okay ok true correct fair nice cool lovely perfect excellent wonderful brilliant fantastic " +
+			"awesome amazing terrific super superb splendid marvellous marvelous fabulous beautiful grand neat sweet ideal interesting " +
+			"helpful useful handy convenient clear easy reasonable",
+		frames: "thats thatis its thatllbe thatdbe thatwouldbe sounds thatsounds seems looks very so pretty quite how youre " +
+			"thatsvery thatsreally thatsso thatspretty",
 		objections: "wait actually no nope not what sorry pardon hold hang but why when where which who how help wrong cancel repeat again operator agent human " +
 			"person representative manager back slow slower louder listen excuse moment question enough quiet skip next never " +
 			"me my your you're don't can't didn't won't isn't please",
@@ -71,53 +102,65 @@ var lexicons = map[string]*lexicon{
 			"nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand double triple dash dot point",
 	}.lexicon(),
 	"es": vocabulary{
-		fillers: "em ehm", asides: "hola gracias vaya yaveo entiendo anda",
-		agreements: "sí si vale claro ajá ya bueno bien muybien deacuerdo exacto perfecto porsupuesto",
+		fillers: "em ehm", asides: "hola gracias muchasgracias vaya yaveo entiendo yaentiendo comprendo anda enserio deverdad nomediga tienesentido",
+		agreements: "sí si vale ajá ya deacuerdo exacto exactamente porsupuesto desdeluego claroquesí entendido asíes esoes dale listo siga adelante nohayproblema",
+		praise:     "bien bueno claro cierto verdad correcto perfecto genial estupendo excelente fenomenal interesante", frames: "muy qué es está estámuy suena meparece",
 		objections: "no espera espere para pare perdón perdone qué cómo pero oiga",
 		leads:      "el la los las un unos unas mi mis tu tus su sus nuestro nuestra y e o u pero porque que de del a al en con por sin desde hasta",
 		leanings:   "una para es son era está estoy tengo quiero quería quisiera necesito me se le muy como cuando pues",
 		numbers:    "cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce veinte treinta cuarenta cincuenta sesenta setenta ochenta noventa cien ciento mil guion punto arroba",
 	}.lexicon(),
 	"fr": vocabulary{
-		fillers: "euh heu hum", asides: "bonjour allô merci jevois ahbon",
-		agreements: "oui ouais daccord bien trèsbien voilà exactement parfait entendu biensûr toutàfait cestça",
+		fillers: "euh heu hum", asides: "bonjour allô merci mercibeaucoup jevois jecomprends ahbon vraiment bah ben",
+		agreements: "oui ouais daccord voilà exactement entendu compris biensûr toutàfait cestça eneffet effectivement absolument çamarche çava allezy pasdeproblème pasdesouci",
+		praise:     "bien bon vrai clair noté parfait super génial excellent formidable intéressant", frames: "très cest cesttrès",
 		objections: "non attendez attends arrêtez pardon quoi comment mais",
 		leads:      "les des du de au aux à mon ma mes ton ta tes sa ses notre votre nos vos cette et ou mais car que parce dans sur chez je j'ai",
 		leanings:   "le la un une ce pour avec sans par en est suis sont c'est voudrais veux très si quand qui donc",
 		numbers:    "zéro un deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze seize vingt vingts trente quarante cinquante soixante cent mille tiret point arobase",
 	}.lexicon(),
 	"de": vocabulary{
-		fillers: "äh ähm öh öhm", asides: "hallo danke ach achso verstehe ichverstehe",
-		agreements: "ja jaja genau gut richtig klar allesklar stimmt super prima natürlich inordnung",
+		fillers: "äh ähm öh öhm", asides: "hallo danke dankeschön vielendank ach achso verstehe ichverstehe echt wirklich na gutzuwissen machtsinn",
+		agreements: "ja jaja jawohl genau allesklar stimmt dasstimmt natürlich sicher verstanden einverstanden gern gerne passt keinproblem",
+		praise:     "gut schön richtig klar inordnung super prima toll perfekt wunderbar ausgezeichnet interessant", frames: "sehr ist dasist klingt dasklingt",
 		objections: "nein nee halt stopp warte warten moment was wie aber entschuldigung",
 		leads:      "und oder aber weil dass ob wenn sondern einen einem einer eines mein meinen meinem meiner dem des im am zum zur vom beim für von",
 		leanings:   "der die das den eine meine ich wir mit bei nach in sehr möchte hätte brauche",
 		numbers:    "null eins zwei zwo drei vier fünf sechs sieben acht neun zehn elf zwölf zwanzig dreißig vierzig fünfzig sechzig siebzig achtzig neunzig hundert tausend strich punkt",
 	}.lexicon(),
 	"pt": vocabulary{
-		fillers: "hum ahn hã", asides: "olá oi alô obrigado obrigada entendi entendo sei nossa",
-		agreements: "sim tá certo claro pois isso aham uhum bom tábom estábem exato perfeito beleza",
+		fillers: "hum ahn hã", asides: "olá oi alô obrigado obrigada muitoobrigado muitoobrigada entendi entendo percebo sei nossa sério fazsentido",
+		agreements: "sim tá pois poisé isso issomesmo aham uhum exato exatamente beleza comcerteza combinado entendido semproblema",
+		praise:     "bom bem certo claro verdade perfeito ótimo legal excelente interessante", frames: "muito que é tá está tudo",
 		objections: "não espera espere pera para pare desculpe quê como mas",
 		leads:      "o a os as uns umas e ou mas porque de do da dos das em no na nos nas ao à com por pelo pela sem",
 		leanings:   "um uma meu minha seu sua que para pra se eu é estou tenho quero queria gostaria preciso quando",
 		numbers:    "zero um dois duas três quatro cinco seis meia sete oito nove dez onze doze vinte trinta quarenta cinquenta sessenta setenta oitenta noventa cem cento mil traço ponto arroba",
 	}.lexicon(),
 	"it": vocabulary{
-		fillers: "ehm", asides: "ciao pronto grazie capisco hocapito",
-		agreements: "sì si certo bene vabene esatto giusto già perfetto daccordo",
+		fillers: "ehm", asides: "ciao pronto grazie graziemille capisco capito hocapito davvero ecco hasenso",
+		agreements: "sì si certo certamente esatto esattamente già daccordo infatti appunto assolutamente nessunproblema",
+		praise:     "bene benissimo bello giusto vero chiaro perfetto ottimo fantastico interessante", frames: "molto che è va tutto",
 		objections: "no aspetta aspetti fermo scusi scusa cosa come ma",
 		leads:      "il lo la i gli le un e ed o ma che di del della dei delle a al alla da dal in nel nella con su per tra",
 		leanings:   "una mio mia suo sua se perché è sono ho vorrei voglio devo mi quando quindi",
 		numbers:    "zero uno due tre quattro cinque sei sette otto nove dieci undici dodici venti trenta quaranta cinquanta sessanta settanta ottanta novanta cento mille trattino punto chiocciola",
 	}.lexicon(),
 	"nl": vocabulary{
-		fillers: "ehm euh", asides: "hallo hoi bedankt dankje danku ikbegrijphet",
-		agreements: "ja jaja oké goed prima precies klopt juist inderdaad zeker natuurlijk",
+		fillers: "ehm euh", asides: "hallo hoi bedankt dankje danku dankjewel dankuwel ikbegrijphet iksnaphet echt goedomteweten",
+		agreements: "ja jaja jazeker oké precies klopt datklopt inderdaad zeker natuurlijk begrepen akkoord geenprobleem",
+		praise:     "goed prima juist mooi fijn leuk duidelijk helder perfect top super geweldig interessant", frames: "heel is datis klinkt datklinkt",
 		objections: "nee wacht ho sorry wat hoe maar",
 		leads:      "de een mijn jouw uw onze en of omdat want als",
 		leanings:   "het maar dat van voor met naar in bij om te ik wij wil heb heel graag",
 		numbers:    "nul één twee drie vier vijf zes zeven acht negen tien elf twaalf twintig dertig veertig vijftig zestig zeventig tachtig negentig honderd duizend streepje punt apenstaartje",
 	}.lexicon(),
+}
+
+// Backchannels returns the phrases that show that a caller is listening, without spaces or apostrophes.
+func Backchannels(language string) []string {
+	words := lexiconOf(language)
+	return slices.AppendSeq(slices.Clone(words.listening), maps.Keys(words.fillers))
 }
 
 func lexiconOf(language string) *lexicon {

@@ -39,39 +39,39 @@ func (m *Machine) judgeOverlap() {
 	}
 }
 
-// takesFloor reports whether the words heard over the agent are a reason to abandon its reply.
+// takesFloor reports whether what was heard over the agent is a reason to abandon its reply.
 func (m *Machine) takesFloor() bool {
 	u := m.heard
 	words := m.words.beyondListening(wordsOf(u.text), u.asked)
 	switch {
-	case len(words) == 0 || m.isEcho() || m.mayBeMisheard(words):
+	case u.talked: // a caller whom the recogniser cannot follow is not talked over
+		return u.settled && u.voiced >= worthAsking
+	case len(words) == 0 || m.isEcho():
 		return false
-	case len(words) > 1 || u.asked || m.words.objections[words[0]]:
+	case u.asked:
 		return true
+	case m.words.opensListening(words) && !m.wordsAreIn():
+		return false
 	}
-	return m.wordsAreIn() // until then it may be the start of "got it"
+	meant := func(word string) bool { return m.words.objections[word] || slices.Contains(m.passedOver, word) }
+	return slices.ContainsFunc(words, meant) || !m.mayBeMisheard(words)
 }
 
-// mayBeMisheard reports whether words are likelier a backchannel than what they seem: recognisers
-// are at their worst on a few words with no context. A caller who meant them says them again.
+// mayBeMisheard reports whether words are likelier a backchannel or a noise than what they seem:
+// recognisers are at their worst on a few words with no context. A caller who meant them says them again.
 func (m *Machine) mayBeMisheard(words []string) bool {
 	u := m.heard
-	meant := func(word string) bool {
-		return m.words.objections[word] || m.words.isNumber(word) || slices.Contains(m.passedOver, word)
-	}
-	if u.asked || m.words == anyLanguage || endsIn(u.text, questionMarks) || // anyLanguage lacks even "no"
-		slices.ContainsFunc(words, meant) {
-		return false
-	}
 	switch distinct := slices.Compact(slices.Sorted(slices.Values(words))); { // a recogniser may loop on one word
+	case !u.speaking && u.voiced > 0 && u.voiced <= scrap:
+		return true
 	case len(distinct) > 3:
 		return false
-	case len(distinct) == 1 && m.words.leads[distinct[0]]: // "Oh, I"
+	case !slices.ContainsFunc(distinct, m.words.saysSomething): // "Oh, I"
 		return true
 	case u.speaking:
 		return !m.passed(u.changed.Add(briefSpeech - u.voiced))
 	}
-	return u.voiced > 0 && u.voiced <= briefSpeech
+	return len(words) == 1 && !m.wordsAreIn()
 }
 
 // isEcho reports whether what was heard is the agent's own voice: its words, at the time when they
@@ -95,7 +95,9 @@ func (m *Machine) isEcho() bool {
 			if m.echoes { // the pause cuts an echo to a scrap, which is often misheard
 				return true
 			}
-			fewest = 1
+			if fewest = 1; len(words) > 2 {
+				words = words[:len(words)-1] // the pause cut it short
+			}
 		}
 	}
 	return len(words) >= fewest && repeats(words, said)

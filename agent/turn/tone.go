@@ -57,28 +57,12 @@ func ToneOf(text string, pcm []int16, rate int) Tone {
 	return NoTone
 }
 
-// A Source is what made a sound, going by its pitch.
-type Source uint8
-
-// The sources.
-const (
-	AnySource Source = iota
-	Noise            // it had no pitch
-	Talker           // it had one for some syllables, which moved as no bell's or motor's does
-)
-
-// SourceOf returns what made the sound in pcm. The rate is 8 kHz or more.
-func SourceOf(pcm []int16, rate int) Source {
-	const vowel, syllables, melody = 3, 20, 0.5 // frames, and semitones between the quartiles
+// IsTalk reports whether pcm has some syllables of a pitch that moves, as no bell's or motor's does.
+func IsTalk(pcm []int16, rate int) bool {
+	const syllables, melody = 20, 0.5 // frames, and semitones between the quartiles
 	track := pitches(pcm, rate)
 	slices.Sort(track)
-	switch n := len(track); {
-	case n < vowel && len(pcm) > 0:
-		return Noise
-	case n >= syllables && track[n*3/4]-track[n/4] >= melody:
-		return Talker
-	}
-	return AnySource
+	return len(track) >= syllables && track[len(track)*3/4]-track[len(track)/4] >= melody
 }
 
 // stopsAbruptly reports whether the sound last went from 10 dB under its peak to 22 dB under within 50 ms.

@@ -14,6 +14,7 @@ type Event struct {
 	Text    string  // Words: all that the caller has said since the last Take or Discard
 	Settled bool    // Words: the recogniser has accounted for all of the speech so far
 	Tone    Tone    // Words: how the voice ended, if they are settled
+	Talked  bool    // Words: none came over a reply, yet IsTalk holds for the sound
 	Opinion Opinion // Words
 	Asked   bool    // VoiceOn, Words: the agent has just asked a question
 	Said    string  // Words, Replied: what has been played of the reply, if one is playing
@@ -72,7 +73,8 @@ const (
 	// the turn can end would gain nothing, and be thrown away more often.
 	draftLead     = 500 * time.Millisecond
 	asideOver     = 300 * time.Millisecond // silence after a backchannel, before playing on
-	briefSpeech   = 550 * time.Millisecond // most backchannels are shorter, and most interruptions longer
+	briefSpeech   = 550 * time.Millisecond // until then, speech that goes on may be a half-heard backchannel
+	scrap         = 280 * time.Millisecond // less voice than this is seldom a whole word
 	goesOnWithin  = 400 * time.Millisecond // speech this soon after a turn is the rest of it, not a reaction to the reply
 	longestPause  = 900 * time.Millisecond // playback waits no longer than this for words
 	longestNoise  = 10 * time.Second       // nobody speaks for this long without a gap or a word
@@ -100,6 +102,7 @@ type utterance struct {
 	text     string
 	settled  bool
 	tone     Tone
+	talked   bool
 	opinion  Opinion
 	asked    bool
 	cutIn    bool // it made the agent abandon a reply
@@ -188,7 +191,7 @@ func (m *Machine) note(event Event) {
 			if !u.speaking && u.voiced == 0 && event.Text != u.text {
 				u.changed = m.now
 			}
-			u.text, u.settled, u.tone, u.opinion = event.Text, event.Settled, event.Tone, event.Opinion
+			u.text, u.settled, u.tone, u.talked, u.opinion = event.Text, event.Settled, event.Tone, event.Talked, event.Opinion
 		}
 	case Key:
 		if m.keys == nil {

@@ -31,13 +31,22 @@ func (l *lexicon) isWordless(text string) bool {
 		!slices.ContainsFunc(words, func(word string) bool { return !l.fillers[word] })
 }
 
+// phraseOf returns words as a lexicon writes a phrase.
+func phraseOf(words []string) string { return strings.ReplaceAll(strings.Join(words, ""), "'", "") }
+
+// opensListening reports whether more words could make a sign of listening, as "no" and "problem" do.
+func (l *lexicon) opensListening(words []string) bool {
+	at, _ := slices.BinarySearch(l.listening, phraseOf(words))
+	return at < len(l.listening) && strings.HasPrefix(l.listening[at], phraseOf(words))
+}
+
 // beyondListening returns the words that are more than signs of listening. After a question, agreement is.
 func (l *lexicon) beyondListening(words []string, asked bool) (rest []string) {
-	const longestPhrase = 3
+	const longestPhrase = 5
 	for len(words) > 0 {
 		length, listening := 1, false
 		for n := min(longestPhrase, len(words)); n > 0; n-- {
-			phrase := strings.ReplaceAll(strings.Join(words[:n], ""), "'", "")
+			phrase := phraseOf(words[:n])
 			if l.fillers[phrase] || l.asides[phrase] || l.agreements[phrase] {
 				length, listening = n, !asked || !l.agreements[phrase]
 				break
@@ -60,6 +69,11 @@ func (l *lexicon) lacksNoun(words []string) bool {
 // isSubject reports whether the words are a noun with no verb yet, as "my card" is.
 func (l *lexicon) isSubject(words []string) bool {
 	return len(words) > 1 && l.definites[words[0]] && (len(words) == 2 || len(words) == 3 && l.modifiers[words[1]])
+}
+
+// saysSomething reports whether a word is more than a letter, or a word such as "and" that only leads to another.
+func (l *lexicon) saysSomething(word string) bool {
+	return !l.leads[word] && (len(word) > 1 || l.isNumber(word))
 }
 
 func (l *lexicon) isNumber(word string) bool {

@@ -155,6 +155,21 @@ func TestEchoIsKnownFromTheFirstSound(t *testing.T) {
 	}
 }
 
+func TestLoudEchoIsLearnt(t *testing.T) {
+	const delay, learntBy = 200 * ms, 1500 * ms
+	played, d := slices.Repeat(recording(t, "conf-onlyperson"), 2), New(rate, new(Scratch))
+	heard := make([]int16, delay+len(played))
+	for i, sample := range played {
+		heard[delay+i] = sample / 2 // 6 dB down
+	}
+	for i := 0; i+20*ms <= len(played); i += 20 * ms {
+		d.Played(played[i:][:20*ms])
+		if d.Hear(heard[i:][:20*ms]) == Speech && i > learntBy {
+			t.Fatalf("echo was speech after %d ms", i/ms)
+		}
+	}
+}
+
 func TestSpeechThatTurnsIntoNoiseEnds(t *testing.T) {
 	speech := recording(t, "all-circuits-busy-now")[:500*ms]
 	withEachDetector(t, func(t *testing.T, withModel bool) {

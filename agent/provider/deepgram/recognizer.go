@@ -64,7 +64,7 @@ func (r *recognition) Cue(cue provider.Cue) error {
 			r.expectResultAfter(r.beforeTurn)
 		}
 		return r.socket.SendJSON(control{Type: "Finalize"})
-	case provider.TurnTaken:
+	case provider.TurnTaken, provider.Overlapping:
 	}
 	return r.socket.Err()
 }

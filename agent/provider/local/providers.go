@@ -12,6 +12,7 @@ import (
 	"offhook/agent/provider/local/moonshine"
 	"offhook/agent/provider/local/piper"
 	"offhook/agent/provider/local/smollm"
+	"offhook/agent/turn"
 )
 
 // A Preparer can be made ready ahead of its first use. Whatever an Engine returns is one.
@@ -31,7 +32,7 @@ func (e *Engine) Transcriber(model string) (provider.Transcriber, error) {
 		if err != nil {
 			return nil, err
 		}
-		return moonshine.Load(files[0], files[1], files[2])
+		return moonshine.Load(files[0], files[1], files[2], turn.Backchannels("en"))
 	}
 	return transcriber{lazy[*moonshine.Model]{engine: e, name: model, source: from, open: open}}, nil
 }
@@ -80,7 +81,7 @@ func (t transcriber) Transcribe(ctx context.Context, pcm []int16, language strin
 	if err != nil {
 		return "", err
 	}
-	return model.Transcribe(ctx, pcm)
+	return model.Transcribe(ctx, pcm, provider.IsOverlap(ctx))
 }
 
 type synthesizer struct{ lazy[*piper.Voice] }

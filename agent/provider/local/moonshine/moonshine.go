@@ -29,15 +29,17 @@ const (
 type Model struct {
 	encoder, decoder *onnx.Session
 	vocabulary       vocabulary
+	phrases          phrasebook
 }
 
 // Load makes a model of the contents of its encoder, its merged decoder and tokenizer.json.
-func Load(encoder, decoder, tokenizer []byte) (*Model, error) {
+// The backchannels are in lower case, and have only letters.
+func Load(encoder, decoder, tokenizer []byte, backchannels []string) (*Model, error) {
 	vocabulary, err := parseVocabulary(tokenizer)
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{vocabulary: vocabulary}
+	m := &Model{vocabulary: vocabulary, phrases: newPhrasebook(backchannels)}
 	if m.encoder, err = onnx.Open(encoder, []string{"input_values"}, []string{"last_hidden_state"}); err != nil {
 		return nil, err
 	}
@@ -61,8 +63,9 @@ func (m *Model) Close() {
 	m.decoder.Close()
 }
 
-// Transcribe returns the words in 16 kHz samples, if there are any.
-func (m *Model) Transcribe(ctx context.Context, pcm []int16) (string, error) {
+// Transcribe returns the words in 16 kHz samples, if there are any. Speech that overlaps the
+// agent's is expected, if it is brief, to be a backchannel or a request.
+func (m *Model) Transcribe(ctx context.Context, pcm []int16, overlap bool) (string, error) {
 	// A token here is so short that waiting behind a prompt for each would take seconds in all.
 	ctx, release, err := onnx.Hold(ctx)
 	if err != nil {
@@ -75,55 +78,92 @@ func (m *Model) Transcribe(ctx context.Context, pcm []int16) (string, error) {
 		if samples == nil {
 			continue
 		}
-		encoded := make([]onnx.Tensor, 1)
-		if err := m.encoder.Run(ctx, []onnx.Tensor{onnx.Floats(samples, 1, len(samples))}, encoded); err != nil {
-			return "", err
+		read := m.read
+		if overlap && len(samples) <= brief {
+			read = m.readInterjection
 		}
-		tokens, err := m.decode(ctx, encoded[0], 4+len(samples)*tokensPerSecond/rate)
+		text, err := read(ctx, samples)
 		if err != nil {
 			return "", err
 		}
-		texts = append(texts, strings.Fields(m.vocabulary.text(tokens))...)
+		texts = append(texts, strings.Fields(text)...)
 	}
 	return strings.Join(texts, " "), nil
 }
 
-// decode takes the best token at each step, up to limit.
-func (m *Model) decode(ctx context.Context, encoded onnx.Tensor, limit int) ([]int, error) {
-	inputs := []onnx.Tensor{onnx.Row(startToken), {Shape: []int64{1}, Bools: []bool{false}}, encoded}
-	inputs = append(inputs, slices.Repeat([]onnx.Tensor{onnx.Floats(nil, 0, heads, 1, headSize)}, 4*layers)...)
-	var tokens []int
-	var confidence float64
-	steps := 0
-	for steps < limit {
-		outputs := make([]onnx.Tensor, 1+4*layers)
-		if err := m.decoder.Run(ctx, inputs, outputs); err != nil {
-			return nil, err
-		}
-		token, logProbability := best(outputs[0].Floats)
-		confidence += logProbability
-		steps++
-		if token == endToken {
-			break
-		}
-		var looped bool
-		if tokens, looped = cutLoop(append(tokens, token)); looped {
-			break
-		}
-		for i, present := range outputs[1:] {
-			if steps == 1 || i%4 < 2 { // The encoder's keys and values are made once.
-				inputs[3+i] = present
-			}
-		}
-		inputs[0], inputs[1].Bools[0] = onnx.Row(int64(token)), true
+func (m *Model) read(ctx context.Context, samples []float32) (string, error) {
+	start, err := m.listen(ctx, samples)
+	if err != nil {
+		return "", err
 	}
-	if confidence/float64(steps) < minConfidence {
-		return nil, nil
-	}
-	return tokens, nil
+	tokens, _, err := m.decode(ctx, start, len(samples))
+	return m.vocabulary.text(tokens), err
 }
 
-func best(logits []float32) (token int, logProbability float64) {
+// listen returns the reading of samples that has no tokens yet.
+func (m *Model) listen(ctx context.Context, samples []float32) (*reading, error) {
+	inputs := append(make([]onnx.Tensor, 3), slices.Repeat([]onnx.Tensor{onnx.Floats(nil, 0, heads, 1, headSize)}, 4*layers)...)
+	if err := m.encoder.Run(ctx, []onnx.Tensor{onnx.Floats(samples, 1, len(samples))}, inputs[2:3]); err != nil {
+		return nil, err
+	}
+	return m.advance(ctx, &reading{inputs: inputs}, startToken)
+}
+
+// A reading is the decoder's state after some tokens.
+type reading struct {
+	tokens []int
+	score  float64       // their log probability
+	next   []float32     // that of each token that may follow
+	inputs []onnx.Tensor // with the keys and values so far
+}
+
+// advance returns the reading that has one more token.
+func (m *Model) advance(ctx context.Context, from *reading, token int) (*reading, error) {
+	first := from.next == nil
+	r := &reading{inputs: slices.Clone(from.inputs)}
+	if !first {
+		r.tokens, r.score = append(slices.Clip(from.tokens), token), from.score+float64(from.next[token])
+	}
+	r.inputs[0], r.inputs[1] = onnx.Row(int64(token)), onnx.Tensor{Shape: []int64{1}, Bools: []bool{!first}}
+	outputs := make([]onnx.Tensor, 1+4*layers)
+	if err := m.decoder.Run(ctx, r.inputs, outputs); err != nil {
+		return nil, err
+	}
+	for i, present := range outputs[1:] {
+		if first || i%4 < 2 { // The encoder's keys and values are made once.
+			r.inputs[3+i] = present
+		}
+	}
+	r.next = normalise(outputs[0].Floats)
+	return r, nil
+}
+
+// decode takes the best token at each step, and returns the log probability of them all.
+// It returns no tokens if they are only a guess.
+func (m *Model) decode(ctx context.Context, r *reading, samples int) (tokens []int, score float64, err error) {
+	for limit := 4 + samples*tokensPerSecond/rate; ; {
+		token := r.best()
+		tokens, score = r.tokens, r.score+float64(r.next[token])
+		steps, done := len(tokens)+1, token == endToken
+		if !done {
+			tokens, done = cutLoop(append(slices.Clip(tokens), token))
+		}
+		if done || steps == limit {
+			if score/float64(steps) < minConfidence {
+				tokens = nil
+			}
+			return tokens, score, nil
+		}
+		if r, err = m.advance(ctx, r, token); err != nil {
+			return nil, 0, err
+		}
+	}
+}
+
+func (r *reading) best() int { return max(slices.Index(r.next, slices.Max(r.next)), 0) }
+
+// normalise turns logits into log probabilities, in place.
+func normalise(logits []float32) []float32 {
 	top := slices.Max(logits)
 	var sum float64
 	for _, logit := range logits {
@@ -131,7 +171,11 @@ func best(logits []float32) (token int, logProbability float64) {
 			sum += math.Exp(float64(logit - top))
 		}
 	}
-	return max(slices.Index(logits, top), 0), -math.Log(sum)
+	top += float32(math.Log(sum))
+	for i := range logits {
+		logits[i] -= top
+	}
+	return logits
 }
 
 // cutLoop finds a phrase at the end of tokens that repeats more than a caller would, as in a

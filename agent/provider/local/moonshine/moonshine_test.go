@@ -22,3 +22,23 @@ func TestSplitCutsAtAPause(t *testing.T) {
 		t.Errorf("got %d pieces, the first of %d samples", len(pieces), len(pieces[0]))
 	}
 }
+
+func TestPhrasebook(t *testing.T) {
+	book := newPhrasebook([]string{"oh", "okay", "isee"})
+	for text, want := range map[string][2]bool{ // as a start, and as a whole
+		"Oh, I see.": {true, true}, "Okay, hold on!": {true, true}, "Oh, I": {true, false},
+		"Okay, Paris.": {}, "Oh, oh, oh, oh": {}, "Okay, 4": {}, "": {},
+	} {
+		if got := [2]bool{book.holds(spelling(text), false), book.holds(spelling(text), true)}; got != want {
+			t.Errorf("%q: got %v, want %v", text, got, want)
+		}
+	}
+}
+
+func TestAFamiliarPhraseMayNotDropWords(t *testing.T) {
+	for literal, want := range map[string]bool{"yeh": true, "": true, "yesi": false, "guessiwillrent": false} {
+		if got := mayReplace("yes", literal); got != want {
+			t.Errorf("%q: got %v", literal, got)
+		}
+	}
+}

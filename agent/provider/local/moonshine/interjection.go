@@ -1,0 +1,134 @@
+package moonshine
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// The model learnt from whole sentences. Of a word or two it often makes nothing, or words that sound
+// alike and that no caller would say over the agent, so such a clip is read with that in mind.
+const (
+	brief   = rate * 8 / 5 // samples, with the margins
+	padding = rate * 2 / 5 // of silence on each side, which makes the clip more like those it knows
+	// A familiar phrase is preferred unless its log probability is lower by more than favour, or under unlikely.
+	favour, unlikely = 4.5, -9
+	maxSteps         = 24 // runs of the decoder in the search for one
+	maxRun           = 3  // phrases in a row, as in "Oh, okay, thanks"
+)
+
+// requests are familiar too, so that they are not taken for the nearest backchannel.
+const requests = "wait stop no nope not but actually sorry pardon what why help wrong cancel repeat again please enough louder slower " +
+	"holdon holdit holdup hangon hangup goback speakup slowdown startover startagain sayagain saythatagain comeagain excuseme " +
+	"onemoment onesecond oneminute justamoment justasecond justaminute nevermind forgetit notnow notyet toofast thatswrong " +
+	"operator agent human manager representative supervisor billing sales support customerservice " +
+	"today tomorrow monday tuesday wednesday thursday friday saturday sunday"
+
+// readInterjection returns the words in a brief sound that was made over the agent's speech.
+func (m *Model) readInterjection(ctx context.Context, samples []float32) (string, error) {
+	silence := make([]float32, padding)
+	samples = slices.Concat(silence, samples, silence)
+	start, err := m.listen(ctx, samples)
+	if err != nil {
+		return "", err
+	}
+	reluctant := start.best() == endToken
+	start.next[endToken] = float32(math.Inf(-1))
+	normalise(start.next)
+	tokens, score, err := m.decode(ctx, start, len(samples))
+	literal := m.vocabulary.text(tokens)
+	if err != nil || m.phrases.holds(spelling(literal), true) {
+		return literal, err
+	}
+	if reluctant && len(tokens) == 1 { // the least that it could say, once made to
+		return "", nil
+	}
+	familiar, err := m.search(ctx, start, max(score-favour, unlikely), spelling(literal))
+	return cmp.Or(familiar, literal), err
+}
+
+// A branch is a token that may follow a reading.
+type branch struct {
+	from  *reading
+	token int
+	score float64
+}
+
+// promise puts a longer reading first unless it is behind by more than a token usually costs.
+func (b branch) promise() float64 { return b.score + float64(len(b.from.tokens)) }
+
+// search returns the likeliest run of familiar phrases whose log probability is over least, if it finds one.
+func (m *Model) search(ctx context.Context, r *reading, least float64, literal string) (text string, err error) {
+	var open []branch
+	for range maxSteps {
+		said := m.vocabulary.text(r.tokens)
+		letters := spelling(said)
+		if score := r.score + float64(r.next[endToken]); score > least && m.phrases.holds(letters, true) && mayReplace(letters, literal) {
+			text, least = said, score
+		}
+		for token, next := range r.next {
+			if b := (branch{r, token, r.score + float64(next)}); b.score > least && m.phrases.continues(letters, m.vocabulary[token]) {
+				open = append(open, b)
+			}
+		}
+		if open = slices.DeleteFunc(open, func(b branch) bool { return b.score <= least }); len(open) == 0 {
+			break
+		}
+		slices.SortStableFunc(open, func(a, b branch) int { return cmp.Compare(b.promise(), a.promise()) })
+		if r, err = m.advance(ctx, open[0].from, open[0].token); err != nil {
+			return "", err
+		}
+		open = open[1:]
+	}
+	return text, nil
+}
+
+// mayReplace reports whether a spelling is another reading of the literal one, and not just less of
+// it: a text is always likelier for being shorter.
+func mayReplace(letters, literal string) bool {
+	return 2*len(letters) >= len(literal) && !strings.HasPrefix(literal, letters)
+}
+
+// A phrasebook is the sorted spellings of the familiar phrases.
+type phrasebook []string
+
+func newPhrasebook(backchannels []string) phrasebook {
+	return slices.Sorted(slices.Values(slices.Concat(backchannels, strings.Fields(requests))))
+}
+
+// spelling returns the letters and digits of text, in lower case.
+func spelling(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}
+
+// continues reports whether a token's text keeps a spelling among the phrases.
+func (p phrasebook) continues(letters, piece string) bool {
+	more := spelling(piece)
+	return (more != "" || len(piece) == 1 && strings.Contains(".,?-'", piece)) && p.holds(letters+more, false)
+}
+
+// holds reports whether a spelling is a run of phrases or, unless whole is set, the start of one.
+func (p phrasebook) holds(letters string, whole bool) bool { return p.holdsRun(letters, whole, maxRun) }
+
+func (p phrasebook) holdsRun(letters string, whole bool, most int) bool {
+	for end := 1; end <= len(letters) && most > 0; end++ {
+		at, found := slices.BinarySearch(p, letters[:end])
+		switch {
+		case at == len(p) || !strings.HasPrefix(p[at], letters[:end]):
+			return false
+		case end == len(letters):
+			return found || !whole
+		case found && p.holdsRun(letters[end:], whole, most-1):
+			return true
+		}
+	}
+	return false
+}
