@@ -32,7 +32,6 @@ var espeakVoices = []string{"en-us", "en-us+f3", "en-gb", "en-us+m3"}
 // A scene is one short call.
 type scene struct {
 	kind, voice, script string
-	heldOut             bool
 	seed                [32]byte
 
 	caller clip // from the start of the call to the end of its last word
@@ -42,9 +41,9 @@ type scene struct {
 	echoDelay            time.Duration
 }
 
-// newScene draws a scene's line. Scenes of one family are all held out, or none is.
-func newScene(kind, voice, script, family string) (*scene, *rand.Rand) {
-	c := &scene{kind: kind, voice: voice, script: script, heldOut: *part == fresh || sha256.Sum256([]byte(family))[0]%3 == 0, agent: linda}
+// newScene draws a scene's line.
+func newScene(kind, voice, script string) (*scene, *rand.Rand) {
+	c := &scene{kind: kind, voice: voice, script: script, agent: linda}
 	c.seed = sha256.Sum256([]byte(kind + voice + script))
 	random := rand.New(rand.NewChaCha8(c.seed))
 	c.hiss = speechLevel * decibels(-45)
@@ -64,10 +63,7 @@ func newScene(kind, voice, script, family string) (*scene, *rand.Rand) {
 }
 
 func (s *studio) lines(name string) []string {
-	if *part == fresh {
-		name = "fresh/" + name
-	}
-	data, err := os.ReadFile(filepath.Clean("testdata/" + name))
+	data, err := os.ReadFile(filepath.Clean(filepath.Join("testdata", *part, name)))
 	s.check(err)
 	return strings.Split(strings.TrimSpace(string(data)), "\n")
 }
@@ -86,7 +82,7 @@ func (s *studio) turns() (scenes []*scene) {
 		add(c, first+" | "+second, before, silence(between(random, 300*ms, 1500*ms)), after)
 	}
 	addSentence := func(voice, text string, whole clip) {
-		c, random := newScene(fluent, voice, text, text)
+		c, random := newScene(fluent, voice, text)
 		if random.IntN(5) < 2 {
 			add(c, text, whole)
 			return
@@ -103,23 +99,27 @@ func (s *studio) turns() (scenes []*scene) {
 	}
 	for i, script := range s.lines("dictations.txt") {
 		first, second, _ := strings.Cut(script, " | ")
-		for _, voice := range voicesFor(i)[i%2:][:2] {
-			c, random := newScene(dictation, voice, script, script)
+		voices := voicesFor(i)
+		if *part == tuning {
+			voices = voices[i%2:][:2]
+		}
+		for _, voice := range voices {
+			c, random := newScene(dictation, voice, script)
 			add(c, script, s.say(voice, first), silence(between(random, 300*ms, 1500*ms)), s.say(voice, second))
 		}
 	}
 	for i, script := range s.lines("pairs.txt") {
 		first, second, _ := strings.Cut(script, " | ")
 		for _, voice := range voicesFor(i) {
-			c, random := newScene(twoSentences, voice, script, script)
+			c, random := newScene(twoSentences, voice, script)
 			add(c, script, s.say(voice, first), silence(between(random, 200*ms, 900*ms)), s.say(voice, second))
 		}
 	}
-	if *part == fresh { // the recordings have all been used
-		return scenes
-	}
 	for _, prompt := range s.recordedSentences() {
 		addSentence(recorded, prompt[2], s.say(recorded, prompt[1]))
+	}
+	if *part == heldOut {
+		return scenes
 	}
 	// These were recorded in parts, so the first ends as a voice does, and not at a cut.
 	for _, names := range [][2]string{
@@ -128,13 +128,14 @@ func (s *studio) turns() (scenes []*scene) {
 		{"queue-thereare", "digits/3"}, {"vm-theperson", "vm-isunavail"}, {"queue-holdtime", "queue-minutes"},
 	} {
 		script := names[0] + " | " + names[1]
-		c, random := newScene(hesitation, recorded, script, script)
+		c, random := newScene(hesitation, recorded, script)
 		add(c, script, s.say(recorded, names[0]), silence(between(random, 300*ms, 1500*ms)), s.say(recorded, names[1]))
 	}
 	return scenes
 }
 
-// recordedSentences returns the line, name and text of recordings that are one sentence of 4 to 9 words.
+// recordedSentences returns the line, name and text of recordings that are one sentence of 4 to 16 words.
+// Those of up to 9 words that open in the commonest ways are for tuning, and the rest are held out.
 func (s *studio) recordedSentences() [][]string {
 	file, err := os.Open(transcripts)
 	s.check(err)
@@ -143,17 +144,18 @@ func (s *studio) recordedSentences() [][]string {
 	s.check(err)
 	list, err := io.ReadAll(unzipped)
 	s.check(err)
-	const sentence = `(?m)^([\w-]+): ((?:The|That|This|You|Your|Please|All|There|I|No|We)(?: [a-z']+){3,8}\.)\r?$`
-	return slices.DeleteFunc(regexp.MustCompile(sentence).FindAllStringSubmatch(string(list), -1), func(prompt []string) bool {
+	sentence := regexp.MustCompile(`(?m)^([\w-]+): ([A-Z][a-z']*,?(?: [a-z']+,?){3,15}[.?])\r?$`)
+	common := regexp.MustCompile(`^(?:The|That|This|You|Your|Please|All|There|I|No|We)(?: [a-z']+){3,8}\.$`)
+	return slices.DeleteFunc(sentence.FindAllStringSubmatch(string(list), -1), func(prompt []string) bool {
 		_, err := os.Stat(recordings + prompt[1] + ".wav")
-		return err != nil
+		return err != nil || common.MatchString(prompt[2]) != (*part == tuning)
 	})
 }
 
 // overlaps returns the scenes in which something is heard while the agent speaks.
 func (s *studio) overlaps() (scenes []*scene) {
 	add := func(kind, voice, script string, sound func(*rand.Rand) clip) {
-		c, random := newScene(kind, voice, script, voice+script)
+		c, random := newScene(kind, voice, script)
 		c.caller = slices.Concat(silence(between(random, 1000*ms, 3500*ms)), sound(random))
 		scenes = append(scenes, c)
 	}
@@ -168,9 +170,10 @@ func (s *studio) overlaps() (scenes []*scene) {
 	for i, text := range s.lines("interruptions.txt") {
 		addSpeech(interruption, 0, voicesFor(i), text)
 	}
-	label, noiseTakes, echoTakes := " fresh ", 2, 8
-	if *part != fresh {
-		label, noiseTakes, echoTakes = " ", 8, 36
+	// A take's name is its seed.
+	label, noiseTakes, echoTakes := " held out ", 8, 36
+	if *part == tuning {
+		label, noiseTakes, echoTakes = " ", 10, 80
 		for _, name := range []string{"digits/oh", "auth-thankyou"} {
 			addSpeech(backchannel, -4, []string{recorded}, name)
 		}

@@ -119,13 +119,17 @@ func (s *studio) Transcribe(ctx context.Context, pcm []int16, language string) (
 	if err := sleep(ctx, recognitionDelay); err != nil {
 		return "", err
 	}
-	key := audio.Linear(provider.TranscriberRate).Encode([]byte(local.DefaultTranscriber), pcm)
+	name, actual := local.DefaultTranscriber, s.t.Context() // ctx is in simulated time
+	if provider.IsOverlap(ctx) {
+		name, actual = name+" over the agent", provider.Overlap(actual)
+	}
+	key := audio.Linear(provider.TranscriberRate).Encode([]byte(name), pcm)
 	text, err := s.cached(key, func() ([]byte, error) {
 		transcriber, err := s.engine.Transcriber("")
 		if err != nil {
 			return nil, err
 		}
-		text, err := transcriber.Transcribe(s.t.Context(), pcm, language)
+		text, err := transcriber.Transcribe(actual, pcm, language)
 		return []byte(text), err
 	})
 	if err != nil {

@@ -13,23 +13,30 @@ import (
 	"offhook/configs"
 )
 
-// fresh is a second held-out set, written after the judge's rules.
-const fresh = "fresh"
+// The parts of the benchmark, each with its folder of scripts.
+const tuning, heldOut = "tuning", "held-out"
 
-var part = flag.String("part", "", "run the benchmark on the `held-out` third, the fresh set, or the tuning scenes, each of which is then listed")
+var part = flag.String("part", "", "run the benchmark on the `held-out` scenes, or on the tuning scenes, each of which is then listed")
 
-func TestTurnTaking(t *testing.T) {
-	if *part != "held-out" && *part != fresh && *part != "tuning" {
-		t.Skip("run make bench-turns, or pass -part held-out, fresh or tuning")
+func begin(t *testing.T) *studio {
+	if *part != heldOut && *part != tuning {
+		t.Skip("run make bench-turns, or pass -part held-out or -part tuning")
 	}
-	s := newStudio(t)
-	turns, overlaps := s.turns(), s.overlaps()
-	fmt.Printf("%d turns and %d overlaps in all; these figures are for the %s part\n", len(turns), len(overlaps), *part)
+	return newStudio(t)
+}
+
+func TestTurns(t *testing.T) {
+	s := begin(t)
+	turns := s.turns()
+	fmt.Printf("%d %s turns\n", len(turns), *part)
 	fmt.Printf("fixed delays: recogniser %v, model %v, voice %v\n", recognitionDelay, modelDelay, voiceDelay)
 	s.compare("As recognised", turns, s)
 	s.compare("With punctuation and capitals removed", turns, unpunctuated{s})
+}
 
-	results := s.playAll(overlaps, s, configs.TurnHandling{}, true)
+func TestOverlaps(t *testing.T) {
+	s := begin(t)
+	results := s.playAll(s.overlaps(), s, configs.TurnHandling{}, true)
 	list(results)
 	fmt.Printf("\n%-32s %14s %20s\n", "Over the agent's speech", "ended a reply", "or entered history")
 	for _, kinds := range [][]string{{backchannel}, {noise}, {echo}, {backchannel, noise, echo}, {interruption}} {
@@ -70,16 +77,14 @@ func (s *studio) compare(title string, scenes []*scene, transcriber provider.Tra
 
 func (s *studio) playAll(scenes []*scene, transcriber provider.Transcriber, handling configs.TurnHandling, greets bool) (results []outcome) {
 	for _, c := range scenes {
-		if c.heldOut == (*part != "tuning") {
-			results = append(results, s.play(c, transcriber, handling, greets))
-		}
+		results = append(results, s.play(c, transcriber, handling, greets))
 	}
 	return results
 }
 
 func list(results []outcome) {
 	for _, o := range results {
-		if !o.heldOut {
+		if *part == tuning {
 			fmt.Printf("# %s; %s; %q; gap %d; ended %v; heard %q\n", o.kind, o.voice, o.script, o.gap.Milliseconds(), o.ended, o.heard)
 		}
 	}
