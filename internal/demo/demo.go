@@ -27,10 +27,11 @@ func Register(mux *http.ServeMux) {
 }
 
 // Provision creates what is missing of the starter set-up, and keeps the user's changes to it.
+// It fails if it publishes the agent and that cannot take calls.
 func Provision(ctx context.Context, url, key string, out io.Writer) error {
 	file, err := yamlfile.Parse("starter.yaml", examples.Starter, func(string) (string, bool) { return url, true })
 	if err != nil {
 		return err
 	}
-	return apply.Run(ctx, client.New(url, key), file, apply.Options{OnlyMissing: true, Out: out})
+	return apply.Run(ctx, client.New(url, key), file, apply.Options{OnlyMissing: true, Strict: true, Out: out})
 }
