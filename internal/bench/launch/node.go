@@ -51,7 +51,7 @@ type Node struct {
 
 // Start runs a node on free ports and waits until it is ready.
 func Start(ctx context.Context, options Options) (*Node, error) {
-	// A call has two ports, and those of ended calls rest before they are used again.
+	// A call has two ports, and spare ones keep those of ended calls from being used again at once.
 	ports, err := ReservePorts(4*options.Calls + 2)
 	if err != nil {
 		return nil, err
