@@ -175,3 +175,25 @@ func TestQuietestFindsTheGap(t *testing.T) {
 		t.Error(at)
 	}
 }
+
+// overlapTeller is a Transcriber whose text says whether its context is marked.
+type overlapTeller struct{}
+
+func (overlapTeller) Transcribe(ctx context.Context, _ []int16, _ string) (string, error) {
+	return strconv.FormatBool(IsOverlap(ctx)), nil
+}
+
+func TestAnOverlapIsMarkedUntilItsTurnIsTaken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := call(t, overlapTeller{})
+		for _, overlaps := range []bool{false, true, false} {
+			if c.speak(3); overlaps {
+				_ = c.Cue(Overlapping) // even after the pause
+			}
+			if got := (<-c.heard).Text; got != strconv.FormatBool(overlaps) {
+				t.Errorf("marked %s, want %v", got, overlaps)
+			}
+			_ = c.Cue(TurnTaken)
+		}
+	})
+}

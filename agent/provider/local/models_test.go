@@ -121,6 +121,16 @@ func TestRecognisesRecordedSpeech(t *testing.T) {
 	}
 }
 
+func TestHearsOneWordOverTheAgent(t *testing.T) {
+	transcriber := prepared(t, engine.Transcriber)
+	for name, want := range map[string]string{"digits/oh": "oh", "auth-thankyou": "thank you", "vm-no": "no", "digits/day-2": "tuesday"} {
+		text, err := transcriber.Transcribe(provider.Overlap(t.Context()), overPhone(t, nil, recordings+name+".wav"), "en")
+		if err != nil || strings.Trim(strings.ToLower(text), ".,!?") != want {
+			t.Errorf("heard %q in %s: %v", text, name, err)
+		}
+	}
+}
+
 func TestHearsNoWordsInNoise(t *testing.T) {
 	prepared(t, engine.Transcriber)
 	random := rand.New(rand.NewPCG(1, 2))
