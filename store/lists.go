@@ -67,16 +67,8 @@ type match struct {
 // The match is written as a range, so that only the index that ends in (column, id) gives that
 // order. Given an equality, PostgreSQL walks the primary key whenever the value is common, and
 // reads the whole table if the value is also old.
-func (m match) walk(where *filter, cursor string) (order string) { return m.walkTo(where, cursor, "") }
-
-// walkTo is walk, back as far as the id last. A second lower bound would not do: SQLite ends its
-// scan of the index by only one of them.
-func (m match) walkTo(where *filter, cursor, last string) (order string) {
-	if last == "" {
-		where.and(m.column+" >= ?", m.value)
-	} else {
-		where.and("("+m.column+", id) >= (?, ?)", m.value, last)
-	}
+func (m match) walk(where *filter, cursor string) (order string) {
+	where.and(m.column+" >= ?", m.value)
 	if cursor == "" {
 		where.and(m.column+" <= ?", m.value)
 	} else {

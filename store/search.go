@@ -38,42 +38,32 @@ func (s *Store) SearchCalls(ctx context.Context, tenant, text string, f CallFilt
 	if err != nil {
 		return page, err
 	}
+	order := lead.walk(where, paging.Cursor)
 	if text = strings.TrimSpace(text); wholeCallID.MatchString(text) {
-		lead.walk(where, paging.Cursor)
 		return readPage(ctx, s.Reader, summaryColumns, selectSummaries, where.and("id = ?", text), "id", callCursor, paging.Limit)
 	}
-	last, err := s.windowEnd(ctx, where, lead, paging.Cursor)
-	if err != nil {
-		return page, err
-	}
-	order := lead.walkTo(where, paging.Cursor, last)
-	s.holding(where, text, words)
 	tx, err := s.read.BeginTx(ctx, nil)
 	if err != nil {
 		return page, err
 	}
 	defer tx.Rollback()
-	if s.postgres { // which cannot tell how small the window is, and would spend most of the time compiling
-		if _, err := tx.ExecContext(ctx, `SET LOCAL jit = off`); err != nil {
+	// Both queries must see one window. PostgreSQL would also spend most of the time compiling.
+	if s.postgres {
+		if _, err := tx.ExecContext(ctx, `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL jit = off`); err != nil {
 			return page, err
 		}
 	}
-	page, err = readPage(ctx, Reader{tx}, summaryColumns, selectSummaries, where, order, callCursor, paging.Limit)
-	if page.Next == nil && last != "" {
-		page.Next = &last
+	// A count ends the window. Given a bound on (column, id), PostgreSQL reads the index on to the column's end.
+	window, held := `SELECT * FROM (`+selectSummaries+where.limited(order, SearchWindow)+`) calls`, &filter{args: slices.Clone(where.args)}
+	s.holding(held, text, words)
+	if page, err = readPage(ctx, Reader{tx}, summaryColumns, window, held, order, callCursor, paging.Limit); err != nil || page.Next != nil {
+		return page, err
+	}
+	edge, err := rows(ctx, Reader{tx}, single[string], fmt.Sprint(`SELECT id FROM calls`, where.limited(order, 2), ` OFFSET `, SearchWindow-1), where.args...)
+	if len(edge) == 2 {
+		page.Next = &edge[0]
 	}
 	return page, err
-}
-
-// windowEnd returns the id of the last call that a page looks through, unless none is older.
-func (r Reader) windowEnd(ctx context.Context, narrowed *filter, lead match, cursor string) (string, error) {
-	where := &filter{slices.Clone(narrowed.terms), slices.Clone(narrowed.args)}
-	order := lead.walk(where, cursor)
-	ids, err := rows(ctx, r, single[string], fmt.Sprint(`SELECT id FROM calls`, where.limited(order, 2), ` OFFSET `, SearchWindow-1), where.args...)
-	if len(ids) < 2 {
-		return "", err
-	}
-	return ids[0], nil
 }
 
 // holding narrows where to the calls with text in their id or numbers, or else with every word in
