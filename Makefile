@@ -1,4 +1,4 @@
-.PHONY: soak-leaks soak-overload soak-cluster dist test-install build run test interop lint console lint-console bench bench-capacity bench-calls bench-secure bench-setups bench-browser bench-store bench-turns detector espeak
+.PHONY: soak-leaks soak-overload soak-cluster dist test-install build run test interop lint console lint-console bench bench-capacity bench-calls bench-secure bench-setups bench-browser bench-store bench-wide bench-turns detector espeak
 
 # Some installations of Go are set not to fetch the version that go.mod names.
 export GOTOOLCHAIN := auto
@@ -34,7 +34,7 @@ lint-console:
 	@set -e; built=$$(mktemp -d); trap 'rm -rf "$$built"' EXIT; cd api/web; npm run --silent build -- "$$built"; \
 	diff -rq "$$built" dist || { echo 'api/web/dist is out of date: run make console' >&2; exit 1; }
 
-bench: bench-capacity bench-calls bench-secure bench-setups bench-browser bench-store bench-turns
+bench: bench-capacity bench-calls bench-secure bench-setups bench-browser bench-store bench-wide bench-turns
 
 # The most calls that one core carries. About four minutes.
 bench-capacity: build
@@ -52,12 +52,11 @@ bench-setups: build
 	bin/offhook bench --kind setups --webhook --analysis --rate 50
 
 bench-browser: build
-	bin/offhook bench --kind browser --calls 40
+	bin/offhook bench --kind browser --calls 100
 
 # Turn-taking, in simulated time. The first run synthesises and transcribes for some minutes.
 bench-turns: detector espeak
 	nice go test ./e2e/turns -v -count=1 -timeout 1h -part held-out
-	nice go test ./e2e/turns -v -count=1 -timeout 1h -part fresh
 
 # Release archives in dist/. PLATFORMS='linux/arm64 darwin/arm64' adds others, without local models.
 dist: detector
@@ -83,13 +82,22 @@ detector:
 espeak:
 	@command -v espeak-ng >/dev/null || scripts/install-espeak || true
 
-# Context and lists with a million calls stored. It needs a few minutes and 8 GB in the temporary folder.
-bench-store:
-	@set -e; if [ -x "$$(pg_config --bindir 2>/dev/null)/initdb" ] && [ -z "$$OFFHOOK_TEST_POSTGRES" ]; then \
+# Goes before a benchmark, and gives it a throwaway PostgreSQL if one is installed and none is named.
+WITH_POSTGRES = set -e; if [ -x "$$(pg_config --bindir 2>/dev/null)/initdb" ] && [ -z "$$OFFHOOK_TEST_POSTGRES" ]; then \
 		dir=$$(mktemp -d); trap 'scripts/postgres stop "$$dir"; rm -rf "$$dir"' EXIT; trap exit INT TERM; \
 		OFFHOOK_TEST_POSTGRES=$$(scripts/postgres start "$$dir"); export OFFHOOK_TEST_POSTGRES; \
-	fi; \
-	nice go test ./store -run '^$$' -bench Store -benchtime 50x -timeout 30m
+	fi;
+
+# Context, lists and search with CALLS calls stored. A million need a few minutes and 8 GB in the temporary folder.
+CALLS ?= 1000000
+bench-store:
+	@$(WITH_POSTGRES) nice go test ./store -run '^$$' -bench Store -benchtime 1x -timeout 30m -calls $(CALLS)
+
+# Long calls, histories, chat, webhooks, apply and adapters, at a usual size and at ten times that.
+bench-wide:
+	@$(WITH_POSTGRES) nice go test ./api -run '^$$' -bench Wide -benchtime 1x -timeout 30m
+	@out=$$(OFFHOOK_TEST_COST=1 nice go test -p 1 -count=1 -v -run 'Contract/^cost$$|Contract/./^cost$$' ./agent/provider/...) \
+		&& echo "$$out" | grep 'ms of CPU' || { echo "$$out"; exit 1; }
 
 # Two nodes behind Kamailio, under load: a rolling restart, a kill, and 30 s without PostgreSQL.
 soak-cluster: detector

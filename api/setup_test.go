@@ -24,15 +24,16 @@ const testKey = "test-key"
 
 // A testAPI is the real router on a temporary database.
 type testAPI struct {
-	t   *testing.T
+	t   testing.TB
 	mux *http.ServeMux
 	// providerURL is a loopback server that refuses every request.
 	providerURL string
 	signIn      *api.SignIn
 	db          *store.Store
+	jobs        *jobs.Runner
 }
 
-func newAPI(t *testing.T, options store.Options) *testAPI {
+func newAPI(t testing.TB, options store.Options) *testAPI {
 	t.Helper()
 	provider := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(provider.Close)
@@ -57,7 +58,7 @@ func newAPI(t *testing.T, options store.Options) *testAPI {
 	t.Cleanup(func() { calls.Drain(t.Context()) })
 	mux, signIn := http.NewServeMux(), &api.SignIn{}
 	api.Register(mux, api.Options{Store: db, Calls: calls, Version: "test", SignIn: signIn, SIPHost: func(string) string { return "127.0.0.1:5060" }, Log: options.Log})
-	return &testAPI{t, mux, provider.URL + "/v1", signIn, db}
+	return &testAPI{t, mux, provider.URL + "/v1", signIn, db, runner}
 }
 
 // send makes a request such as "GET /v1/agents" with an Authorization header.

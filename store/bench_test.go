@@ -3,58 +3,45 @@
 package store_test
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"offhook/api"
 	"offhook/configs"
 	"offhook/internal/record"
+	"offhook/internal/stopwatch"
 	"offhook/resolver"
 	"offhook/store"
 )
+
+const rounds, listRounds = 50, 9
 
 func BenchmarkStore(b *testing.B) {
 	for _, database := range []string{"sqlite", "postgres"} {
 		b.Run(database, func(b *testing.B) {
 			s := openLoaded(b, database == "postgres")
-			b.Run("context/summary", func(b *testing.B) { benchContext(b, s, configs.Summary, summarised) })
-			b.Run("context/no_summaries", func(b *testing.B) { benchContext(b, s, configs.Summary, unsummarised) })
-			b.Run("context/transcript", func(b *testing.B) { benchContext(b, s, configs.Transcript, summarised) })
-			b.Run("list", func(b *testing.B) { benchLists(b, s) })
+			benchContext(b, "context/summary", s, configs.Summary, summarised)
+			benchContext(b, "context/no_summaries", s, configs.Summary, unsummarised)
+			benchContext(b, "context/transcript", s, configs.Transcript, summarised)
+			get := serve(b, s)
+			b.Run("list", func(b *testing.B) { benchLists(b, get) })
+			b.Run("search", func(b *testing.B) { benchSearch(b, get) })
 			b.Run("write", func(b *testing.B) { benchWrite(b, s) })
 		})
 	}
 }
 
-// timed runs a benchmark's loop and reports its median and slowest rounds, and this process's CPU time for one.
-func timed(b *testing.B, round func()) {
-	var times []time.Duration
-	before := cpuTime(b)
-	for b.Loop() {
-		start := time.Now()
-		round()
-		times = append(times, time.Since(start))
-	}
-	b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms")
-	slices.Sort(times)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
-	b.ReportMetric(times[len(times)-1].Seconds()*1000, "max-ms")
-}
-
 // benchContext does what a call does to recall its contact.
-func benchContext(b *testing.B, s *store.Store, mode string, person int) {
-	timed(b, func() {
+func benchContext(b *testing.B, name string, s *store.Store, mode string, person int) {
+	stopwatch.Rounds(b, name, rounds, func(b *testing.B) {
 		ctx, cancel := context.WithTimeout(b.Context(), time.Minute)
 		defer cancel()
 		check(b, s.Queue.Sync(ctx))
@@ -70,12 +57,15 @@ func benchContext(b *testing.B, s *store.Store, mode string, person int) {
 	})
 }
 
-func benchLists(b *testing.B, s *store.Store) {
-	const key, ours, theirs = "ohk_benchmark", "%2B14155550100", "%2B14152000001"
+// A getter returns the API's answer at a path.
+type getter func(b *testing.B, path string) []byte
+
+func serve(b *testing.B, s *store.Store) getter {
+	const key = "ohk_benchmark"
 	check(b, s.Catalog.SetNodeKey(b.Context(), key))
 	mux := http.NewServeMux()
 	api.Register(mux, api.Options{Store: s, Log: slog.Default()})
-	get := func(b *testing.B, path string) []byte {
+	return func(b *testing.B, path string) []byte {
 		request, response := httptest.NewRequestWithContext(b.Context(), "GET", "/v1/"+path, nil), httptest.NewRecorder()
 		request.Header.Set("Authorization", "Bearer "+key)
 		if mux.ServeHTTP(response, request); response.Code != http.StatusOK {
@@ -83,6 +73,19 @@ func benchLists(b *testing.B, s *store.Store) {
 		}
 		return response.Body.Bytes()
 	}
+}
+
+func benchSearch(b *testing.B, get getter) {
+	for _, search := range []struct{ name, text string }{
+		{"absent", "zebra"}, {"common", "thursday"}, {"eight_words", "like+move+appointment+some+time+thursday+afternoon+zebra"},
+		{"number", "415+999+9999"}, {"id", storedID("call", 5)},
+	} {
+		stopwatch.Rounds(b, search.name, rounds, func(b *testing.B) { get(b, "calls?q="+search.text) })
+	}
+}
+
+func benchLists(b *testing.B, get getter) {
+	const ours, theirs = "%2B14155550100", "%2B14152000001"
 	regular, tenth, every := storedID("contact", summarised), *stored/10, *stored/100
 	// Each list has the number of a row that is within a page of its end.
 	for _, list := range []struct {
@@ -110,6 +113,8 @@ func benchLists(b *testing.B, s *store.Store) {
 		{"calls?from_number=" + ours + "&to_number=" + theirs, *stored},
 		{"calls?direction=inbound&agent_id=desk&status=active", *stored - 50},
 		{"calls?direction=text&end_reason=user_hangup&status=ended", *stored},
+		{"calls?direction=inbound&end_reason=voicemail", *stored},
+		{"calls?agent_id=desk&direction=outbound", *stored},
 		{"contacts?", 40},
 		{"contacts?number=" + theirs, *stored},
 		{"contacts?contact_key=user-10", *stored},
@@ -119,17 +124,23 @@ func benchLists(b *testing.B, s *store.Store) {
 		{"webhooks/crm/deliveries?status=delivered", tenth + 40},
 		{"webhooks/crm/deliveries?status=failed", 40},
 		{"webhooks/crm/deliveries?status=pending", *stored - 50},
+		{"audit?", 40},
+		{"audit?action=number.put", 40},
+		{"audit?action=key.revoke", *stored},
+		{"audit?key_id=rare", *stored},
+		{"audit?subject=5", *stored},
+		{"audit?action=number.put&key_id=rare", *stored},
 	} {
 		prefix, name := "call", strings.NewReplacer(regular, "ID", "/", ".", "%2B", "+").Replace(list.path)
 		if strings.HasPrefix(list.path, "webhooks") {
 			prefix = "msg"
+		} else if strings.HasPrefix(list.path, "audit") {
+			prefix = "audit"
 		}
 		last := list.path + "&cursor=" + storedID(prefix, list.nearEnd)
-		b.Run(name+"/first", func(b *testing.B) { timed(b, func() { get(b, list.path) }) })
-		b.Run(name+"/last", func(b *testing.B) {
-			timed(b, func() { get(b, last) })
-			var page store.Page[json.RawMessage]
-			if check(b, json.Unmarshal(get(b, last), &page)); page.Next != nil {
+		stopwatch.Rounds(b, name+"/first", listRounds, func(b *testing.B) { get(b, list.path) })
+		stopwatch.Rounds(b, name+"/last", listRounds, func(b *testing.B) {
+			if !bytes.Contains(get(b, last), []byte(`"next_cursor":null`)) {
 				b.Fatal("this is not the last page")
 			}
 		})
@@ -137,20 +148,17 @@ func benchLists(b *testing.B, s *store.Store) {
 }
 
 // benchWrite writes whole calls through the queue, fifteen to a commit, as at 300 calls a second.
-// Its CPU time leaves out a PostgreSQL server's.
 func benchWrite(b *testing.B, s *store.Store) {
 	const perCommit = 15
-	before := cpuTime(b)
-	for b.Loop() {
+	before := stopwatch.CPU()
+	for range rounds {
 		for range perCommit {
 			queueCall(s.Queue, 3+rand.IntN(*stored/2))
 		}
 		check(b, s.Queue.Sync(b.Context()))
 	}
-	calls := float64(b.N * perCommit)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(b.Elapsed().Seconds()*1000/calls, "ms/call")
-	b.ReportMetric((cpuTime(b)-before).Seconds()*1000/calls, "cpu-ms/call")
+	stopwatch.Report(b, "call", b.Elapsed()/(rounds*perCommit))
+	stopwatch.Report(b, "call-cpu", (stopwatch.CPU()-before)/(rounds*perCommit))
 }
 
 func queueCall(queue *store.Queue, person int) {
@@ -165,10 +173,4 @@ func queueCall(queue *store.Queue, person int) {
 		queue.Add(saveEntry(call.ID, record.Entry{Seq: seq, Role: record.User, Text: "I would like to move my appointment to Thursday afternoon.", At: call.CreatedAt}))
 	}
 	queue.Add(saveCall(ended(call)))
-}
-
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

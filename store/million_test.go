@@ -34,9 +34,10 @@ func series(from, to int) string {
 	return fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT %d UNION ALL SELECT i + 1 FROM n WHERE i < %d) `, from, to)
 }
 
-// loadSQL stores calls with two entries and one delivery each, four to a contact. Every filter has
-// a common value and a rare one, and some have one that is common only among the oldest calls.
-func loadSQL(calls int) []string {
+// loadSQL stores a step of the calls, with two entries, a delivery and an audit entry each, four to
+// a contact. Every filter has a common value and a rare one, and some have one that is common only
+// among the oldest calls.
+func loadSQL(calls, from, to int) []string {
 	const sentence = `'I would like to move my appointment to some time on Thursday afternoon.'`
 	people, every := calls/4, calls/100
 	expand := strings.NewReplacer(
@@ -46,9 +47,9 @@ func loadSQL(calls int) []string {
 		"{sentence}", sentence, "{regular}", fmt.Sprint("i % ", every, " IN (1, 2)"),
 	).Replace
 	return []string{
-		expand(series(1, people) + `INSERT INTO contacts SELECT {contact}, 'default', '+14155550100', CASE WHEN i % 10 = 0 THEN '' ELSE {number} END, '',
+		expand(series(from/4+1, to/4) + `INSERT INTO contacts SELECT {contact}, 'default', '+14155550100', CASE WHEN i % 10 = 0 THEN '' ELSE {number} END, '',
 			CASE WHEN i % 10 = 0 THEN 'user-' || i ELSE '' END, {at}, {call}, {at}, '{"name":"Ada"}' FROM (SELECT i, i AS person FROM n) p`),
-		expand(series(1, calls) + `INSERT INTO calls SELECT {call}, 'default', 'node',
+		expand(series(from+1, to) + `INSERT INTO calls SELECT {call}, 'default', 'node',
 			CASE WHEN {rare} THEN 'text' WHEN {old} THEN 'outbound' ELSE 'inbound' END, CASE WHEN {live} THEN 'active' ELSE 'ended' END,
 			CASE WHEN {live} THEN '' WHEN {rare} THEN 'node_lost' WHEN {old} THEN 'voicemail' ELSE 'user_hangup' END, '',
 			CASE WHEN {rare} THEN 'rare' WHEN {old} THEN 'retired' ELSE 'desk' END, 1, 'carrier',
@@ -57,14 +58,16 @@ func loadSQL(calls int) []string {
 			CASE WHEN person = 2 THEN '{"status":"failed"}' ELSE '{"status":"completed","summary":"' || {sentence} || '"}' END,
 			'{"dynamic_variables":{},"userdata":{"name":"Ada"},"prompt":"' || {sentence} || '"}'
 			FROM (SELECT i, CASE WHEN {regular} THEN i % ` + fmt.Sprint(every) + ` ELSE 3 + i % ` + fmt.Sprint(people-2) + ` END AS person FROM n) p`),
-		expand(series(1, calls) + `INSERT INTO entries SELECT {call}, seq, CASE seq WHEN 0 THEN 'assistant' ELSE 'user' END, {sentence}, {at}, ''
+		expand(series(from+1, to) + `INSERT INTO entries SELECT {call}, seq, CASE seq WHEN 0 THEN 'assistant' ELSE 'user' END, {sentence}, {at}, ''
 			FROM n CROSS JOIN (SELECT 0 AS seq UNION ALL SELECT 1) s`),
 		expand(series(2, 19) + `INSERT INTO entries SELECT id, i, CASE WHEN i = 10 THEN 'tool' WHEN i % 2 = 0 THEN 'assistant' ELSE 'user' END, {sentence}, created_at,
 			CASE WHEN i = 10 THEN '{"tool":{"id":"t1","name":"look_up","arguments":"{}","index":0,"duration_ms":40}}'
 			WHEN i % 2 = 0 THEN '{"latency":{"recognition_ms":90,"first_token_ms":200,"total_ms":400}}' ELSE '' END
-			FROM calls CROSS JOIN n WHERE tenant_id = 'default' AND contact_id IN ('` + storedID("contact", summarised) + `', '` + storedID("contact", unsummarised) + `')`),
-		expand(series(1, calls) + `INSERT INTO deliveries SELECT ` + idSQL("msg", "i") + `, 'default', CASE WHEN {rare} THEN 'rare' ELSE 'crm' END, {call}, 'call.ended',
+			FROM calls CROSS JOIN n WHERE tenant_id = 'default' AND id > '` + storedID("call", from) + `' AND contact_id IN ('` + storedID("contact", summarised) + `', '` + storedID("contact", unsummarised) + `')`),
+		expand(series(from+1, to) + `INSERT INTO deliveries SELECT ` + idSQL("msg", "i") + `, 'default', CASE WHEN {rare} THEN 'rare' ELSE 'crm' END, {call}, 'call.ended',
 			CASE WHEN {live} THEN 'pending' WHEN {old} THEN 'failed' ELSE 'delivered' END, 1, '200', {at}, {at}, '{}' FROM n`),
+		expand(series(from+1, to) + `INSERT INTO audit SELECT 'default', ` + idSQL("audit", "i") + `, {at}, CASE WHEN {rare} THEN 'rare' ELSE 'key' END,
+			CASE WHEN {rare} THEN 'key.revoke' ELSE 'number.put' END, 'default', CAST(i AS TEXT) FROM n`),
 	}
 }
 
@@ -80,16 +83,17 @@ func openLoaded(b *testing.B, postgres bool) *store.Store {
 		options.DataDir = *keptDir
 	}
 	s := storetest.Open(b, options)
-	if _, err := s.CallSummary(b.Context(), configs.DefaultTenant, storedID("call", *stored)); err == nil {
-		return s
-	}
-	statements := loadSQL(*stored)
-	if postgres {
-		statements = append(statements, "ANALYZE") // as autovacuum would have by now
-	}
-	for _, statement := range statements {
+	// A kept database goes on from the last whole step.
+	for from, step := 0, *stored/20; from < *stored; from += step {
+		if _, err := s.CallSummary(b.Context(), configs.DefaultTenant, storedID("call", from+step)); err == nil {
+			continue
+		}
+		statements := loadSQL(*stored, from, from+step)
+		if postgres && from+step == *stored {
+			statements = append(statements, "ANALYZE") // as autovacuum would have by now
+		}
 		write(b, s, func(ctx context.Context, tx store.Tx) error {
-			_, err := tx.SQL.ExecContext(ctx, statement)
+			_, err := tx.SQL.ExecContext(ctx, strings.Join(statements, ";"))
 			return err
 		})
 	}

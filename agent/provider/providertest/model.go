@@ -41,6 +41,7 @@ func Model(t *testing.T, server ModelServer) {
 		modelRefusals(t, server)
 		modelBreaks(t, server)
 	})
+	modelCosts(t, server)
 	if server.KeyVariable == "" {
 		return
 	}

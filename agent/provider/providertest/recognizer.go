@@ -88,6 +88,7 @@ var breakages = map[string]func(*Server){
 
 // Run checks the contract against the fake, and against the real service if that is asked for.
 func (c RecognizerContract) Run(t *testing.T) {
+	c.costs(t)
 	faked := func(name string, test func(*testing.T, *Server)) {
 		t.Run(name, func(t *testing.T) { WithServer(t, c.Fake, test) })
 	}

@@ -59,6 +59,7 @@ var speeches = map[string]func(c call){
 
 // Run checks the contract against the fake, and against the real service if that is asked for.
 func (v VoiceContract) Run(t *testing.T) {
+	v.costs(t)
 	for name, test := range speeches {
 		for formatName, format := range lineFormats {
 			v.faked(t, name+"/"+formatName, format, func(c call, _ *Server) { test(c) })
