@@ -1,24 +1,33 @@
 package media
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A concealer covers lost audio by repeating the last pitch period as it fades, after ITU-T
 // G.711 Appendix I.
 type concealer struct {
 	rate    int
-	history []int16 // the last 40 ms heard
+	history []int16 // a ring of the last 40 ms heard
+	oldest  int
 }
 
 func newConcealer(rate int) concealer { return concealer{rate: rate, history: make([]int16, rate/25)} }
 
 func (c *concealer) remember(pcm []int16) {
 	pcm = pcm[max(len(pcm)-len(c.history), 0):]
-	kept := copy(c.history, c.history[len(pcm):])
-	copy(c.history[kept:], pcm)
+	copy(c.history, pcm[copy(c.history[c.oldest:], pcm):])
+	c.oldest = (c.oldest + len(pcm)) % len(c.history)
 }
 
 // fill appends samples that continue what was heard: at full level for 10 ms, and silent by 60.
 func (c *concealer) fill(pcm []int16, samples int) []int16 {
+	// Three reversals turn the ring so that its oldest sample comes first.
+	slices.Reverse(c.history[:c.oldest])
+	slices.Reverse(c.history[c.oldest:])
+	slices.Reverse(c.history)
+	c.oldest = 0
 	cycle, fade, end := c.history[len(c.history)-c.pitch():], c.rate/20, c.rate*6/100
 	for i := range samples {
 		level := min(max(end-i, 0), fade)

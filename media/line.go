@@ -69,10 +69,11 @@ func (l *line) rest(d time.Duration) { l.playFrom(nil, d) }
 
 func (l *line) playFrom(track *audio.Track, d time.Duration) []byte {
 	frame := l.silentFrame(d)
-	if track != nil {
-		track.Read(frame)
+	if track != nil && track.Read(frame) > 0 {
+		l.pcm = l.format.Decode(l.pcm[:0], frame)
+	} else {
+		l.pcm = append(l.pcm[:0], make([]int16, len(frame)/l.format.SampleSize())...)
 	}
-	l.pcm = l.format.Decode(l.pcm[:0], frame)
 	l.detector.Played(l.pcm)
 	l.record(playedChannel)
 	return frame

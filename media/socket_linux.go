@@ -34,7 +34,19 @@ type sockaddr [unix.SizeofSockaddrInet6]byte
 
 func newPoller() (*poller, error) {
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	reserveDescriptors(epoll)
 	return &poller{epoll: epoll}, err
+}
+
+// reserveDescriptors makes Linux widen its table of descriptors now. Each doubling under load
+// would stop the thread that opens a socket, and on one core the clock with it, for about 10 ms.
+func reserveDescriptors(open int) {
+	const wanted = 1 << 15
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // fails only for a bad argument
+	if last, err := unix.FcntlInt(uintptr(open), unix.F_DUPFD_CLOEXEC, int(min(limit.Cur, wanted))-1); err == nil {
+		_ = unix.Close(last)
+	}
 }
 
 func (p *poller) close() { _ = unix.Close(p.epoll) }

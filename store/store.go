@@ -119,7 +119,8 @@ func (s *Store) connect(ctx context.Context, options Options) (err error) {
 	}
 	// secure_delete overwrites what is erased. In WAL mode, NORMAL never corrupts the file.
 	file := url.URL{Scheme: "file", OmitHost: true, Path: filepath.Join(options.DataDir, databaseFile), RawQuery: "_pragma=busy_timeout(10000)"}
-	if s.write, err = openSQLite(file.String() + "&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=secure_delete(ON)&_txlock=immediate"); err != nil {
+	// A checkpoint waits for the disk, which on one core can hold up the media clock, so they are made rare.
+	if s.write, err = openSQLite(file.String() + "&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=wal_autocheckpoint(8000)&_pragma=secure_delete(ON)&_txlock=immediate"); err != nil {
 		return err
 	}
 	s.write.SetMaxOpenConns(1)

@@ -40,15 +40,15 @@ func TestDecide(t *testing.T) {
 		{"no reading yet", Reading{}, 100, nil},
 		{"the first calls, whatever the state", steady(0.1, swamped).holding(Stock{99, 100}, Stock{99, 100}), alwaysTaken - 1, nil},
 		{"a light load", easy, 100, nil},
-		{"just under the ceiling", steady(1, Period{CPU: 0.73, Calls: 400}), 400, nil},
-		{"just over it", steady(1, Period{CPU: 0.76, Calls: 400}), 400, ErrCPU},
-		{"the same on two cores", steady(2, Period{CPU: 0.76, Calls: 400}), 400, nil},
-		{"a quota of a quarter of a core", steady(0.25, Period{CPU: 0.2, Calls: 100}), 100, ErrCPU},
-		{"few calls, but dear ones", steady(1, Period{CPU: 0.8, Calls: 30}), 30, ErrCPU},
-		{"calls have ended since the reading", steady(1, Period{CPU: 0.8, Calls: 400}), 300, nil},
-		{"cheap now, dear after their greetings", steady(1, Period{CPU: 0.55, Calls: 400, Greeting: 400}), 400, ErrCPU},
+		{"just under the ceiling", steady(1, Period{CPU: 0.83, Calls: 400}), 400, nil},
+		{"just over it", steady(1, Period{CPU: 0.86, Calls: 400}), 400, ErrCPU},
+		{"the same on two cores", steady(2, Period{CPU: 0.86, Calls: 400}), 400, nil},
+		{"a quota of a quarter of a core", steady(0.25, Period{CPU: 0.22, Calls: 100}), 100, ErrCPU},
+		{"few calls, but dear ones", steady(1, Period{CPU: 0.9, Calls: 30}), 30, ErrCPU},
+		{"calls have ended since the reading", steady(1, Period{CPU: 0.9, Calls: 400}), 300, nil},
+		{"cheap now, dear after their greetings", steady(1, Period{CPU: 0.65, Calls: 400, Greeting: 400}), 400, ErrCPU},
 		{"a burst since the reading", easy, 500, ErrCPU},
-		{"200 at once on an idle node", steady(1, Period{CPU: 0.01}), 200, nil},
+		{"400 at once on an idle node", steady(1, Period{CPU: 0.01}), 400, nil},
 		{"1,000 at once on an idle node", steady(1, Period{CPU: 0.01}), 1000, ErrCPU},
 		{"200 being set up on a busy machine", steady(2, Period{CPU: 0.5, Late: 0.6, Calls: 200, Greeting: 200, SetUps: 100}), 200, nil},
 		{"one hiccup", easy.then(swamped), 100, nil},
@@ -133,7 +133,7 @@ func TestGaugeFindsWhatACoreCarries(t *testing.T) {
 					g.Admitted()
 				}
 			}
-			if share := float64(c.calls.Load()) * perCall; share < 0.7 || share > 0.8 {
+			if share := float64(c.calls.Load()) * perCall; share < 0.8 || share > 0.9 {
 				t.Errorf("calls of %v took %v of the core", perCall, share)
 			}
 			c.calls.Store(c.calls.Load() / 2)

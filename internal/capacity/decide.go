@@ -19,18 +19,19 @@ const (
 	// So few calls are not what fills a node, and refusing them would not relieve it.
 	alwaysTaken = 8
 
-	// Speech comes in bursts, so the calls' mean use of the cores must leave room.
-	cpuCeiling = 0.75
+	// Speech comes in bursts, so the calls' mean use of the cores must leave room. There is more than
+	// it seems: the busier a core is, the less each call costs.
+	cpuCeiling = 0.85
 	// A clock that is late this much of the time is heard.
 	lateCeiling = 0.1
 	// Of descriptors and of memory. The rest is for the live calls' tools, transfers and records.
 	stockCeiling = 0.9
 
 	// Work is counted in conversations: what one call costs in a second, once it is past its greeting.
-	greetingWork = 0.6
-	setUpWork    = 1
+	greetingWork = 0.7
+	setUpWork    = 1.5
 	// Until there is much work to measure, a conversation is taken to cost priorCost of a core.
-	priorCost, priorWork = 0.0025, 50
+	priorCost, priorWork = 0.0015, 50
 
 	// RTP, RTCP, the recogniser, the voice, the model, and one for a tool or a SIP connection.
 	descriptorsPerCall = 6
