@@ -1,8 +1,5 @@
 .PHONY: soak-leaks soak-overload soak-cluster dist test-install build run test interop lint console lint-console bench bench-capacity bench-calls bench-secure bench-setups bench-browser bench-store bench-wide bench-turns detector espeak
 
-# Some installations of Go are set not to fetch the version that go.mod names.
-export GOTOOLCHAIN := auto
-
 # Flags for `make run`, such as ARGS='--sip 127.0.0.1:5070'.
 ARGS ?=
 
@@ -23,7 +20,7 @@ interop: detector espeak
 
 lint:
 	go vet -tags interop,soak ./...
-	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run
+	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0 run
 
 # The console and /offhook.js. What this builds is committed, so only those who change them need Node.
 console:

@@ -70,17 +70,17 @@ type wheel struct {
 
 var wheels = map[string]wheel{
 	"linux/amd64": {pin{
-		"d5/b6/7a4df417cdd01e8f067a509e123ac8b31af450a719fa7ed81787dd6057ec/onnxruntime-1.24.4-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl",
-		17222993, "e54ad52e61d2d4618dcff8fa1480ac66b24ee2eab73331322db1049f11ccf330",
-	}, "libonnxruntime.so.1.24.4"},
+		"92/74/1f7c51522822e93aa91f633ebcd75688e2deebeca5901b2e6da8a8c5ad7c/onnxruntime-1.32.0-cp313-cp313-manylinux_2_28_x86_64.whl",
+		27780404, "02ea12a28c069ea8510093d95a7f6ff8126bfd9fc5c0d3381c03b80fb2b424ba",
+	}, "libonnxruntime.so.1.32.0"},
 	"linux/arm64": {pin{
-		"38/e9/8c901c150ce0c368da38638f44152fb411059c0c7364b497c9e5c957321a/onnxruntime-1.24.4-cp311-cp311-manylinux_2_27_aarch64.manylinux_2_28_aarch64.whl",
-		15152472, "046ff290045a387676941a02a8ae5c3ebec6b4f551ae228711968c4a69d8f6b7",
-	}, "libonnxruntime.so.1.24.4"},
+		"96/c7/26be6be3ebe42597a521645a7bb18701ce0716af87af0cd2c9281d2e84a5/onnxruntime-1.32.0-cp313-cp313-manylinux_2_28_aarch64.whl",
+		23195811, "54d02baff2df38777b4c3cc7af326406fe8b8a48f54720f4c446d2d327920a79",
+	}, "libonnxruntime.so.1.32.0"},
 	"darwin/arm64": {pin{
-		"60/69/6c40720201012c6af9aa7d4ecdd620e521bd806dc6269d636fdd5c5aeebe/onnxruntime-1.24.4-cp311-cp311-macosx_14_0_arm64.whl",
-		17332131, "0bdfce8e9a6497cec584aab407b71bf697dac5e1b7b7974adc50bf7533bdb3a2",
-	}, "libonnxruntime.1.24.4.dylib"},
+		"f1/0c/97eb4ac42266545d7630e8231f8cc969f5c3f144d2ee6cb568ef45f81360/onnxruntime-1.32.0-cp313-cp313-macosx_14_0_arm64.whl",
+		22518865, "27bf5dad46355a8a435c9c4e1556464d99ca834ea44e0f452909712068b8821b",
+	}, "libonnxruntime.1.32.0.dylib"},
 }
 
 // runtimeArchive returns this platform's wheel, and the path of the library in it.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -24,11 +25,15 @@ func Load(library string) error {
 	if ort.IsInitialized() {
 		return nil
 	}
+	// The runtime otherwise reports to its makers, and its own switch comes too late for the first event.
+	if err := os.Setenv("ORT_DISABLE_TELEMETRY", "1"); err != nil {
+		return err
+	}
 	ort.SetSharedLibraryPath(library)
 	if err := ort.InitializeEnvironment(); err != nil {
 		return fmt.Errorf("load ONNX Runtime, which needs glibc 2.28 or macOS 14: %w", err)
 	}
-	return ort.DisableTelemetry()
+	return nil
 }
 
 // A Session is a loaded network. It is safe for concurrent use.

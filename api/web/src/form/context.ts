@@ -29,7 +29,7 @@ export function useError(at: string, parts = true) {
 /** Keeps what is being typed, which may not be a value yet, until the value is changed from outside. */
 export function useTyping<T, Typed>({ value, onChange }: FieldProps<T>, show: (value: T | undefined) => Typed) {
   const [, redraw] = useState<Typed>();
-  const held = useRef<{ json: string; typed: Typed }>();
+  const held = useRef<{ json: string; typed: Typed }>(undefined);
   const json = JSON.stringify(value);
   if (!held.current || held.current.json !== json) held.current = { json, typed: show(value) };
   function type(typed: Typed, next: T | undefined) {

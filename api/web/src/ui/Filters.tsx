@@ -5,7 +5,7 @@ import { words } from './format';
 /** A search box whose text is kept in the address, once typing pauses. */
 export function Search({ name, label, hint }: { name: string; label: string; hint?: string }) {
   const { query, setQuery } = useRoute();
-  const timer = useRef<number>();
+  const timer = useRef<number>(undefined);
   const input = useRef<HTMLInputElement>(null);
   const value = query.get(name) ?? '';
   useEffect(() => {

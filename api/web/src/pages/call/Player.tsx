@@ -13,7 +13,7 @@ const erasure = { title: 'Delete this recording?', text: 'The audio goes and the
 type Props = {
   callID: string;
   recording: Api['Recording'];
-  audio: RefObject<HTMLAudioElement>;
+  audio: RefObject<HTMLAudioElement | null>;
   /** Told the second that is playing, and undefined when there is nothing to play. */
   onTime: (second?: number) => void;
   onDeleted: () => void;

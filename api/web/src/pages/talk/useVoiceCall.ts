@@ -10,7 +10,7 @@ type View = { state?: CallState; id?: string; error?: Error; muted?: boolean; li
 /** Places browser calls, one at a time. A call ends with the component that placed it. */
 export function useVoiceCall() {
   const [view, setView] = useState<View>({ lines: [], captions: {} });
-  const attempt = useRef<{ call?: Call }>();
+  const attempt = useRef<{ call?: Call } | undefined>(undefined);
   const update = (change: Partial<View>) => setView((old) => ({ ...old, ...change }));
   useEffect(() => hangUp, []);
 
