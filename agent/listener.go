@@ -160,7 +160,7 @@ func (l *listener) evidence() turn.Event {
 	event := turn.Event{Kind: turn.Words}
 	event.Text, event.Settled = l.words()
 	l.mu.Lock()
-	event.Opinion = opinions[l.heard.signal]
+	event.Opinion, event.Unsure = opinions[l.heard.signal], l.heard.unsure()
 	end := l.format.Bytes(l.heard.spokenTo)
 	l.mu.Unlock()
 	if event.Settled && end > 0 && event.Text != "" {

@@ -43,6 +43,12 @@ func (t *transcript) text() string {
 	return strings.TrimSpace(strings.Join(append(parts, t.latest.Text), " "))
 }
 
+// unsure reports whether the recogniser doubts all of the words.
+func (t *transcript) unsure() bool {
+	sure := func(part provider.Transcript) bool { return part.Text != "" && !part.Unsure }
+	return !sure(t.latest) && !slices.ContainsFunc(t.finals, sure)
+}
+
 // settled reports whether the words account for all speech up to the last pause.
 func (t *transcript) settled() bool {
 	return t.latest.State != provider.Partial && t.latest.Through >= t.spokenTo-settleSlack

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"offhook/agent/provider"
 	"offhook/agent/provider/local"
 	"offhook/configs"
 	"offhook/internal/bench/launch"
@@ -63,13 +64,13 @@ func TestInteropLocalModelsHearAndAreUnderstood(t *testing.T) {
 	question := strings.Join(said(call, record.User), " ")
 	s.Want(shareFound(recordedWords, question) >= 0.8, "the caller said %q, and the node heard %q", recordedWords, question)
 
-	const transcriberRate = 16000
-	resampler := resample.New(caller.Rate, transcriberRate)
-	heard, err := transcriber.Transcribe(s.Soon(), resampler.Flush(resampler.Process(nil, trimmed(p.Heard(asked)).PCM())), "en")
+	resampler := resample.New(caller.Rate, provider.TranscriberRate)
+	pcm := resampler.Flush(resampler.Process(nil, trimmed(p.Heard(asked)).PCM()))
+	heard, err := transcriber.Transcribe(s.Soon(), provider.Utterance{PCM: pcm, Language: "en"})
 	s.Check(err)
 	reply := strings.Join(said(call, record.Assistant)[1:], " ")
-	t.Logf("the node heard %q and said %q, which the caller heard as %q", question, reply, heard)
-	s.Want(!strings.Contains(reply, modelError) && shareFound(reply, heard) >= 0.7, "the agent's reply was not understood")
+	t.Logf("the node heard %q and said %q, which the caller heard as %q", question, reply, heard.Text)
+	s.Want(!strings.Contains(reply, modelError) && shareFound(reply, heard.Text) >= 0.7, "the agent's reply was not understood")
 }
 
 // trimmed leaves a fifth of a second of the silence at each end.

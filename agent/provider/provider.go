@@ -46,6 +46,7 @@ type Transcript struct {
 	State   TranscriptState
 	Through time.Duration // how much of the stream's audio it accounts for
 	Turn    TurnSignal
+	Unsure  bool // the recogniser says that it may well have misheard
 }
 
 // A TurnSignal is the provider's own opinion on whether the caller has finished.
@@ -71,17 +72,22 @@ const (
 
 // A Transcriber recognises whole utterances. Utterances makes a Recognizer of one.
 type Transcriber interface {
-	// Transcribe takes 16 kHz samples and a BCP 47 language. No words is not an error.
-	Transcribe(ctx context.Context, pcm []int16, language string) (string, error)
+	// Transcribe returns the words in an utterance. No words is not an error.
+	Transcribe(ctx context.Context, utterance Utterance) (Reading, error)
 }
 
-type overlapKey struct{}
+// An Utterance is speech to transcribe.
+type Utterance struct {
+	PCM      []int16 // at TranscriberRate
+	Language string  // BCP 47
+	Overlaps bool    // it had the Overlapping cue, so if it is brief it is likely an interjection
+}
 
-// Overlap marks the context of a transcription whose speech had the Overlapping cue.
-func Overlap(ctx context.Context) context.Context { return context.WithValue(ctx, overlapKey{}, true) }
-
-// IsOverlap reports whether Overlap has marked a context. Brief speech is then likely an interjection.
-func IsOverlap(ctx context.Context) bool { return ctx.Value(overlapKey{}) != nil }
+// A Reading is what a Transcriber made of an utterance.
+type Reading struct {
+	Text   string
+	Unsure bool // it may well have misheard
+}
 
 // A Model writes replies.
 type Model interface {

@@ -68,9 +68,10 @@ type utteranceStream struct {
 // A transcription is audio that waits for the text of its Transcript.
 type transcription struct {
 	Transcript
-	data   []byte
-	ctx    context.Context
-	cancel context.CancelFunc
+	data     []byte
+	overlaps bool
+	ctx      context.Context
+	cancel   context.CancelFunc
 }
 
 func (s *utteranceStream) Send(data []byte) error {
@@ -164,11 +165,8 @@ func (s *utteranceStream) finalise(bytes int) {
 // queue adds work in place of any that it makes needless.
 func (s *utteranceStream) queue(state TranscriptState, data []byte, through int) {
 	s.drop(Partial, Settled)
-	job := &transcription{Transcript: Transcript{State: state, Through: s.format.Duration(through)}, data: data}
+	job := &transcription{Transcript: Transcript{State: state, Through: s.format.Duration(through)}, data: data, overlaps: s.overlaps}
 	job.ctx, job.cancel = context.WithCancel(s.ctx)
-	if s.overlaps {
-		job.ctx = Overlap(job.ctx)
-	}
 	s.jobs = append(s.jobs, job)
 	select {
 	case s.queued <- struct{}{}:
@@ -196,13 +194,13 @@ func (s *utteranceStream) Receive() (Transcript, error) {
 			}
 			continue
 		}
-		text, err := s.transcribe(job)
+		reading, err := s.transcribe(job)
 		switch {
 		case !s.finish(job):
 		case err != nil:
 			s.end(err)
 		default:
-			job.Text = text
+			job.Text, job.Unsure = reading.Text, reading.Unsure
 			return job.Transcript, nil
 		}
 	}
@@ -231,19 +229,19 @@ func (s *utteranceStream) finish(job *transcription) bool {
 	return true
 }
 
-func (s *utteranceStream) transcribe(job *transcription) (string, error) {
+func (s *utteranceStream) transcribe(job *transcription) (Reading, error) {
 	if len(job.data) == 0 {
-		return "", nil
+		return Reading{}, nil
 	}
 	ctx, cancel := context.WithTimeoutCause(job.ctx, transcribeTimeout, errTranscriberStalled)
 	defer cancel()
 	resampler := resample.New(s.format.Rate, TranscriberRate)
 	pcm := resampler.Flush(resampler.Process(nil, s.format.Decode(nil, job.data)))
-	text, err := s.transcriber.Transcribe(ctx, pcm, s.language)
+	reading, err := s.transcriber.Transcribe(ctx, Utterance{PCM: pcm, Language: s.language, Overlaps: job.overlaps})
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return text, err
+	return reading, err
 }
 
 func (s *utteranceStream) Close() {

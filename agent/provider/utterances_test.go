@@ -23,19 +23,19 @@ type counter struct {
 	longest int
 }
 
-func (c *counter) Transcribe(ctx context.Context, pcm []int16, _ string) (string, error) {
-	c.longest = max(c.longest, len(pcm))
+func (c *counter) Transcribe(ctx context.Context, utterance Utterance) (Reading, error) {
+	c.longest = max(c.longest, len(utterance.PCM))
 	loud := 0
-	for _, sample := range pcm {
+	for _, sample := range utterance.PCM {
 		if sample > 500 {
 			loud++
 		}
 	}
 	select {
 	case <-time.After(c.delay):
-		return strconv.FormatFloat(float64(loud)/(TranscriberRate/10), 'f', 1, 64), nil
+		return Reading{Text: strconv.FormatFloat(float64(loud)/(TranscriberRate/10), 'f', 1, 64)}, nil
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return Reading{}, ctx.Err()
 	}
 }
 
@@ -176,11 +176,11 @@ func TestQuietestFindsTheGap(t *testing.T) {
 	}
 }
 
-// overlapTeller is a Transcriber whose text says whether its context is marked.
+// overlapTeller is a Transcriber whose text says whether the utterance overlaps. It is unsure of those that do.
 type overlapTeller struct{}
 
-func (overlapTeller) Transcribe(ctx context.Context, _ []int16, _ string) (string, error) {
-	return strconv.FormatBool(IsOverlap(ctx)), nil
+func (overlapTeller) Transcribe(_ context.Context, utterance Utterance) (Reading, error) {
+	return Reading{Text: strconv.FormatBool(utterance.Overlaps), Unsure: utterance.Overlaps}, nil
 }
 
 func TestAnOverlapIsMarkedUntilItsTurnIsTaken(t *testing.T) {
@@ -190,8 +190,8 @@ func TestAnOverlapIsMarkedUntilItsTurnIsTaken(t *testing.T) {
 			if c.speak(3); overlaps {
 				_ = c.Cue(Overlapping) // even after the pause
 			}
-			if got := (<-c.heard).Text; got != strconv.FormatBool(overlaps) {
-				t.Errorf("marked %s, want %v", got, overlaps)
+			if got := <-c.heard; got.Text != strconv.FormatBool(overlaps) || got.Unsure != overlaps {
+				t.Errorf("got %+v, want it marked and unsure: %v", got, overlaps)
 			}
 			_ = c.Cue(TurnTaken)
 		}

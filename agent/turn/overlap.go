@@ -66,6 +66,8 @@ func (m *Machine) mayBeMisheard(words []string) bool {
 		return true
 	case len(distinct) > 3:
 		return false
+	case u.unsure && m.passedOver == nil: // only once, since a second try may be garbled differently
+		return true
 	case !slices.ContainsFunc(distinct, m.words.saysSomething): // "Oh, I"
 		return true
 	case u.speaking:

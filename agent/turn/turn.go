@@ -13,6 +13,7 @@ type Event struct {
 	Kind    EventKind
 	Text    string  // Words: all that the caller has said since the last Take or Discard
 	Settled bool    // Words: the recogniser has accounted for all of the speech so far
+	Unsure  bool    // Words: the recogniser doubts them
 	Tone    Tone    // Words: how the voice ended, if they are settled
 	Talked  bool    // Words: none came over a reply, yet IsTalk holds for the sound
 	Opinion Opinion // Words
@@ -101,6 +102,7 @@ type utterance struct {
 	voiced   time.Duration // 0 for a caller so quiet that only the recogniser hears them
 	text     string
 	settled  bool
+	unsure   bool
 	tone     Tone
 	talked   bool
 	opinion  Opinion
@@ -192,6 +194,7 @@ func (m *Machine) note(event Event) {
 				u.changed = m.now
 			}
 			u.text, u.settled, u.tone, u.talked, u.opinion = event.Text, event.Settled, event.Tone, event.Talked, event.Opinion
+			u.unsure = event.Unsure
 		}
 	case Key:
 		if m.keys == nil {

@@ -40,6 +40,7 @@ func TestMachine(t *testing.T) {
 		return Event{Kind: Words, Text: text, Settled: true, Opinion: opinion}
 	}
 	over := func(text string) Event { return Event{Kind: Words, Text: text, Settled: true, Said: offer} }
+	unsure := func(text string) Event { return Event{Kind: Words, Text: text, Settled: true, Unsure: true} }
 	replied := Event{Kind: Replied, Said: offer}
 	key := func(key rune) Event { return Event{Kind: Key, Key: key} }
 	for name, c := range map[string]struct {
@@ -91,6 +92,16 @@ func TestMachine(t *testing.T) {
 		"brief number":       {timeline{0: speak, 100: on, 560: off, 600: final("4.")}, "100 pause; 600 interrupt; 1225 draft 4.; 1725 take"},
 		"brief question":     {timeline{0: speak, 100: on, 560: off, 600: final("Today?")}, "100 pause; 600 interrupt; 600 draft Today?; 950 take"},
 		"brief answer":       {timeline{0: speak, 100: {Kind: VoiceOn, Asked: true}, 300: partial("Sales")}, "100 pause; 300 interrupt"},
+		"unsure words":       {timeline{0: speak, 100: on, 560: off, 600: unsure("Sails.")}, "100 pause; 800 discard; 800 resume"},
+		"unsure stop word":   {timeline{0: speak, 100: on, 560: off, 600: unsure("Wait.")}, "100 pause; 600 interrupt; 600 draft Wait.; 950 take"},
+		"unsure answer":      {timeline{0: speak, 100: {Kind: VoiceOn, Asked: true}, 560: off, 600: unsure("Sails.")}, "100 pause; 600 interrupt; 600 draft Sails.; 950 take"},
+		"unsure sentence": {
+			timeline{0: speak, 100: on, 1060: off, 1100: unsure("I paid last week.")}, "100 pause; 1100 interrupt; 1100 draft I paid last week.; 1450 take",
+		},
+		"unsure twice": {
+			timeline{0: speak, 100: on, 560: off, 600: unsure("Sails."), 2000: on, 2460: off, 2500: unsure("Seals.")},
+			"100 pause; 800 discard; 800 resume; 2000 pause; 2500 interrupt; 2500 draft Seals.; 2850 take",
+		},
 		"said again": {
 			timeline{0: speak, 100: on, 360: off, 400: final("Tax."), 2000: on, 2260: off, 2300: final("Tax.")},
 			"100 pause; 600 discard; 600 resume; 2000 pause; 2300 interrupt; 2300 draft Tax.; 2650 take",

@@ -84,8 +84,9 @@ func fingerprintOf(pcm []int16) fingerprint {
 	return f
 }
 
-func (t transcriber) Transcribe(ctx context.Context, pcm []int16, language string) (string, error) {
+func (t transcriber) Transcribe(ctx context.Context, utterance provider.Utterance) (provider.Reading, error) {
 	if m := from(ctx); m != nil {
+		pcm := utterance.PCM
 		used := record.Usage{Amounts: record.Amounts{AudioSeconds: float64(len(pcm)) / provider.TranscriberRate}}
 		m.mu.Lock()
 		if before := m.utterance; before.samples < len(pcm) && fingerprintOf(pcm[:before.samples]) == before {
@@ -95,7 +96,7 @@ func (t transcriber) Transcribe(ctx context.Context, pcm []int16, language strin
 		m.mu.Unlock()
 		m.add(used)
 	}
-	return t.Transcriber.Transcribe(ctx, pcm, language)
+	return t.Transcriber.Transcribe(ctx, utterance)
 }
 
 // Voice counts the characters that a voice takes.

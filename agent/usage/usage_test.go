@@ -19,7 +19,9 @@ func (f fixed) Generate(context.Context, provider.Request, func(provider.Delta))
 	return f.completion, f.err
 }
 
-func (fixed) Transcribe(context.Context, []int16, string) (string, error) { return "", nil }
+func (fixed) Transcribe(context.Context, provider.Utterance) (provider.Reading, error) {
+	return provider.Reading{}, nil
+}
 
 func TestReportedTokensAreExactAndARefusalCostsNone(t *testing.T) {
 	var meter Meter
@@ -41,7 +43,7 @@ func TestAudioThatIsTranscribedAgainWasSpeculation(t *testing.T) {
 		pcm[i] = int16(i)
 	}
 	for _, seconds := range [][2]int{{0, 1}, {0, 2}, {3, 6}} {
-		if _, err := Transcriber(fixed{}).Transcribe(With(t.Context(), &meter), pcm[seconds[0]*provider.TranscriberRate:seconds[1]*provider.TranscriberRate], "en"); err != nil {
+		if _, err := Transcriber(fixed{}).Transcribe(With(t.Context(), &meter), provider.Utterance{PCM: pcm[seconds[0]*provider.TranscriberRate : seconds[1]*provider.TranscriberRate]}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -49,7 +49,7 @@ type outcome struct {
 	gap     time.Duration // from the caller's last word to the agent's first sound; negative for a cut-in
 	ended   bool          // the reply was abandoned
 	entered bool          // the caller's words entered the history
-	heard   []string      // each transcript
+	heard   []provider.Reading
 }
 
 // A call stands in for all that is around the agent, except its line and its recogniser.
@@ -141,15 +141,15 @@ func (k *call) Listen(ear audio.Ear) {
 	k.ManualLine.Listen(ear)
 }
 
-func (k *call) Transcribe(ctx context.Context, pcm []int16, language string) (text string, err error) {
+func (k *call) Transcribe(ctx context.Context, utterance provider.Utterance) (reading provider.Reading, err error) {
 	var transcriber provider.Transcriber
 	if k.note(func() { transcriber = k.transcriber }); transcriber == nil { // the scene is over
-		return "", nil
+		return reading, nil
 	}
-	if text, err = transcriber.Transcribe(ctx, pcm, language); err == nil {
-		k.note(func() { k.heard = append(k.heard, text) })
+	if reading, err = transcriber.Transcribe(ctx, utterance); err == nil {
+		k.note(func() { k.heard = append(k.heard, reading) })
 	}
-	return text, err
+	return reading, err
 }
 
 func (*call) Warm(context.Context, provider.Request) {}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -115,25 +116,27 @@ func (s *studio) piper(voice, text string) ([]byte, error) {
 }
 
 // Transcribe implements provider.Transcriber with Moonshine, which takes a fixed simulated time.
-func (s *studio) Transcribe(ctx context.Context, pcm []int16, language string) (string, error) {
+func (s *studio) Transcribe(ctx context.Context, utterance provider.Utterance) (reading provider.Reading, err error) {
 	if err := sleep(ctx, recognitionDelay); err != nil {
-		return "", err
+		return reading, err
 	}
-	name, actual := local.DefaultTranscriber, s.t.Context() // ctx is in simulated time
-	if provider.IsOverlap(ctx) {
-		name, actual = name+" over the agent", provider.Overlap(actual)
-	}
-	key := audio.Linear(provider.TranscriberRate).Encode([]byte(name), pcm)
-	text, err := s.cached(key, func() ([]byte, error) {
+	name := fmt.Appendln(nil, local.DefaultTranscriber, utterance.Overlaps)
+	data, err := s.cached(audio.Linear(provider.TranscriberRate).Encode(name, utterance.PCM), func() ([]byte, error) {
 		transcriber, err := s.engine.Transcriber("")
 		if err != nil {
 			return nil, err
 		}
-		text, err := transcriber.Transcribe(actual, pcm, language)
-		return []byte(text), err
+		fresh, err := transcriber.Transcribe(s.t.Context(), utterance) // ctx is in simulated time
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(fresh)
 	})
+	if err == nil {
+		err = json.Unmarshal(data, &reading)
+	}
 	if err != nil {
 		s.t.Error(err)
 	}
-	return string(text), err
+	return reading, err
 }

@@ -85,7 +85,7 @@ func (s *studio) playAll(scenes []*scene, transcriber provider.Transcriber, hand
 func list(results []outcome) {
 	for _, o := range results {
 		if *part == tuning {
-			fmt.Printf("# %s; %s; %q; gap %d; ended %v; heard %q\n", o.kind, o.voice, o.script, o.gap.Milliseconds(), o.ended, o.heard)
+			fmt.Printf("# %s; %s; %q; gap %d; ended %v; heard %+v\n", o.kind, o.voice, o.script, o.gap.Milliseconds(), o.ended, o.heard)
 		}
 	}
 }
@@ -119,7 +119,8 @@ func share(results []outcome, kinds []string, counts func(outcome) bool) string 
 // unpunctuated is a recogniser that gives bare words.
 type unpunctuated struct{ provider.Transcriber }
 
-func (u unpunctuated) Transcribe(ctx context.Context, pcm []int16, language string) (string, error) {
-	text, err := u.Transcriber.Transcribe(ctx, pcm, language)
-	return strings.NewReplacer(".", "", ",", "", "?", "", "!", "").Replace(strings.ToLower(text)), err
+func (u unpunctuated) Transcribe(ctx context.Context, utterance provider.Utterance) (provider.Reading, error) {
+	reading, err := u.Transcriber.Transcribe(ctx, utterance)
+	reading.Text = strings.NewReplacer(".", "", ",", "", "?", "", "!", "").Replace(strings.ToLower(reading.Text))
+	return reading, err
 }

@@ -27,7 +27,7 @@ func TestNamesAreCheckedWithoutLoading(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := transcriber.Transcribe(t.Context(), nil, "fr-FR"); !errors.Is(err, provider.ErrRefused) {
+	if _, err := transcriber.Transcribe(t.Context(), provider.Utterance{Language: "fr-FR"}); !errors.Is(err, provider.ErrRefused) {
 		t.Errorf("French got %v", err)
 	}
 	if files, _ := os.ReadDir(dir); len(files) > 0 {

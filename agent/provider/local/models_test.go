@@ -74,11 +74,11 @@ func overPhone(t testing.TB, stdin []int16, input string) []int16 {
 
 func transcribe(t testing.TB, pcm []int16) string {
 	t.Helper()
-	text, err := prepared(t, engine.Transcriber).Transcribe(t.Context(), pcm, "en-US")
+	reading, err := prepared(t, engine.Transcriber).Transcribe(t.Context(), provider.Utterance{PCM: pcm, Language: "en-US"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return strings.ToLower(text)
+	return strings.ToLower(reading.Text)
 }
 
 func with(request provider.Request, messages ...record.Message) provider.Request {
@@ -124,9 +124,9 @@ func TestRecognisesRecordedSpeech(t *testing.T) {
 func TestHearsOneWordOverTheAgent(t *testing.T) {
 	transcriber := prepared(t, engine.Transcriber)
 	for name, want := range map[string]string{"digits/oh": "oh", "auth-thankyou": "thank you", "vm-no": "no", "digits/day-2": "tuesday"} {
-		text, err := transcriber.Transcribe(provider.Overlap(t.Context()), overPhone(t, nil, recordings+name+".wav"), "en")
-		if err != nil || strings.Trim(strings.ToLower(text), ".,!?") != want {
-			t.Errorf("heard %q in %s: %v", text, name, err)
+		reading, err := transcriber.Transcribe(t.Context(), provider.Utterance{PCM: overPhone(t, nil, recordings+name+".wav"), Overlaps: true})
+		if err != nil || strings.Trim(strings.ToLower(reading.Text), ".,!?") != want {
+			t.Errorf("heard %+v in %s: %v", reading, name, err)
 		}
 	}
 }
@@ -245,7 +245,7 @@ func TestStopsWhenCancelledOrOverfilled(t *testing.T) {
 	if !errors.Is(err, context.Canceled) || deltas > 2 {
 		t.Errorf("got %v after %d deltas", err, deltas)
 	}
-	_, err = prepared(t, engine.Transcriber).Transcribe(ctx, overPhone(t, nil, recordings+"agent-pass.wav"), "")
+	_, err = prepared(t, engine.Transcriber).Transcribe(ctx, provider.Utterance{PCM: overPhone(t, nil, recordings+"agent-pass.wav")})
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

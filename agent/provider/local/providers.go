@@ -73,15 +73,16 @@ func (e *Engine) Model(name string) (provider.Model, error) {
 
 type transcriber struct{ lazy[*moonshine.Model] }
 
-func (t transcriber) Transcribe(ctx context.Context, pcm []int16, language string) (string, error) {
-	if primary, _, _ := strings.Cut(language, "-"); primary != "" && !strings.EqualFold(primary, "en") {
-		return "", fmt.Errorf("%w: %s knows only English; use a hosted recogniser for %q", provider.ErrRefused, t.name, language)
+func (t transcriber) Transcribe(ctx context.Context, utterance provider.Utterance) (provider.Reading, error) {
+	if primary, _, _ := strings.Cut(utterance.Language, "-"); primary != "" && !strings.EqualFold(primary, "en") {
+		return provider.Reading{}, fmt.Errorf("%w: %s knows only English; use a hosted recogniser for %q", provider.ErrRefused, t.name, utterance.Language)
 	}
 	model, err := t.get(ctx)
 	if err != nil {
-		return "", err
+		return provider.Reading{}, err
 	}
-	return model.Transcribe(ctx, pcm, provider.IsOverlap(ctx))
+	text, unsure, err := model.Transcribe(ctx, utterance.PCM, utterance.Overlaps)
+	return provider.Reading{Text: text, Unsure: unsure}, err
 }
 
 type synthesizer struct{ lazy[*piper.Voice] }

@@ -30,13 +30,13 @@ func TestTranscriberUploadsAWAVFile(t *testing.T) {
 		}
 		status(200, `{"text":" Bom dia.\n"}`)(w, r)
 	}))
-	if text, err := transcriber.Transcribe(t.Context(), pcm, "pt-BR"); text != "Bom dia." || err != nil {
-		t.Errorf("%q, %v", text, err)
+	if reading, err := transcriber.Transcribe(t.Context(), provider.Utterance{PCM: pcm, Language: "pt-BR"}); reading.Text != "Bom dia." || err != nil {
+		t.Errorf("%+v, %v", reading, err)
 	}
 }
 
 func TestTranscriberReportsAnErrorSentAsSuccess(t *testing.T) {
-	_, err := NewTranscriber(serve(t, status(200, `{"error":"failed to read audio"}`))).Transcribe(t.Context(), make([]int16, 8000), "en")
+	_, err := NewTranscriber(serve(t, status(200, `{"error":"failed to read audio"}`))).Transcribe(t.Context(), provider.Utterance{PCM: make([]int16, 8000), Language: "en"})
 	if err == nil || !strings.Contains(err.Error(), "failed to read audio") {
 		t.Error(err)
 	}

@@ -33,34 +33,34 @@ func NewTranscriber(settings provider.Settings) *Transcriber {
 }
 
 // Transcribe implements provider.Transcriber.
-func (t *Transcriber) Transcribe(ctx context.Context, pcm []int16, language string) (string, error) {
-	if len(pcm) < provider.TranscriberRate/10 {
-		return "", nil // too short for a word, and servers refuse it
+func (t *Transcriber) Transcribe(ctx context.Context, utterance provider.Utterance) (provider.Reading, error) {
+	if len(utterance.PCM) < provider.TranscriberRate/10 {
+		return provider.Reading{}, nil // too short for a word, and servers refuse it
 	}
 	var upload bytes.Buffer
 	form := multipart.NewWriter(&upload)
-	if err := t.fill(form, pcm, language); err != nil {
-		return "", err
+	if err := t.fill(form, utterance.PCM, utterance.Language); err != nil {
+		return provider.Reading{}, err
 	}
 	response, err := t.client.Post(ctx, "audio/transcriptions", form.FormDataContentType(), upload.Bytes())
 	if err != nil {
-		return "", err
+		return provider.Reading{}, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxTranscript))
 	if err != nil {
-		return "", t.client.BrokeOff(ctx, err)
+		return provider.Reading{}, t.client.BrokeOff(ctx, err)
 	}
 	var result struct {
 		Text *string `json:"text"`
 	}
 	if err := json.Unmarshal(body, &result); err != nil {
-		return "", t.client.Unreadable(err)
+		return provider.Reading{}, t.client.Unreadable(err)
 	}
 	if result.Text == nil { // whisper.cpp reports errors with status 200
-		return "", t.client.Reported(response.StatusCode, body)
+		return provider.Reading{}, t.client.Reported(response.StatusCode, body)
 	}
-	return strings.TrimSpace(*result.Text), nil
+	return provider.Reading{Text: strings.TrimSpace(*result.Text)}, nil
 }
 
 func (t *Transcriber) fill(form *multipart.Writer, pcm []int16, language string) error {

@@ -12,11 +12,13 @@ import (
 // The model learnt from whole sentences. Of a word or two it often makes nothing, or words that sound
 // alike and that no caller would say over the agent, so such a clip is read with that in mind.
 const (
-	brief   = rate * 8 / 5 // samples, with the margins
+	brief   = rate * 2     // samples, with the margins
 	padding = rate * 2 / 5 // of silence on each side, which makes the clip more like those it knows
 	// A familiar phrase is preferred unless its log probability is lower by more than favour, or under unlikely.
 	favour, unlikely = 4.5, -9
-	maxSteps         = 24 // runs of the decoder in the search for one
+	// Other words are in doubt if a backchannel's is lower by less than rivalry, or if their own is under garbled.
+	rivalry, garbled = 6, -5
+	maxSteps         = 16 // runs of the decoder in the search for a familiar phrase
 	maxRun           = 3  // phrases in a row, as in "Oh, okay, thanks"
 )
 
@@ -27,27 +29,42 @@ const requests = "wait stop no nope not but actually sorry pardon what why help 
 	"operator agent human manager representative supervisor billing sales support customerservice " +
 	"today tomorrow monday tuesday wednesday thursday friday saturday sunday"
 
-// readInterjection returns the words in a brief sound that was made over the agent's speech.
-func (m *Model) readInterjection(ctx context.Context, samples []float32) (string, error) {
+// readInterjection returns the words in a brief sound that was made over the agent's speech, and whether they are in doubt.
+func (m *Model) readInterjection(ctx context.Context, samples []float32) (text string, unsure bool, err error) {
 	silence := make([]float32, padding)
 	samples = slices.Concat(silence, samples, silence)
 	start, err := m.listen(ctx, samples)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	reluctant := start.best() == endToken
 	start.next[endToken] = float32(math.Inf(-1))
 	normalise(start.next)
 	tokens, score, err := m.decode(ctx, start, len(samples))
-	literal := m.vocabulary.text(tokens)
-	if err != nil || m.phrases.holds(spelling(literal), true) {
-		return literal, err
+	literal := candidate{m.vocabulary.text(tokens), score}
+	if err != nil || m.phrases.holds(spelling(literal.text), true) {
+		return literal.text, false, err
 	}
 	if reluctant && len(tokens) == 1 { // the least that it could say, once made to
-		return "", nil
+		return "", false, nil
 	}
-	familiar, err := m.search(ctx, start, max(score-favour, unlikely), spelling(literal))
-	return cmp.Or(familiar, literal), err
+	familiar, err := m.search(ctx, start, max(score-rivalry, unlikely), spelling(literal.text))
+	text, unsure = choose(literal, familiar, m.backchannels)
+	return text, unsure, err
+}
+
+// A candidate is a text and its log probability.
+type candidate struct {
+	text  string
+	score float64
+}
+
+// choose decides between a literal reading and its familiar rival, which has no text if there is none.
+func choose(literal, familiar candidate, backchannels phrasebook) (text string, unsure bool) {
+	if familiar.text != "" && familiar.score > literal.score-favour {
+		return familiar.text, false
+	}
+	return literal.text, literal.score < garbled || backchannels.holds(spelling(familiar.text), true)
 }
 
 // A branch is a token that may follow a reading.
@@ -61,29 +78,34 @@ type branch struct {
 func (b branch) promise() float64 { return b.score + float64(len(b.from.tokens)) }
 
 // search returns the likeliest run of familiar phrases whose log probability is over least, if it finds one.
-func (m *Model) search(ctx context.Context, r *reading, least float64, literal string) (text string, err error) {
+func (m *Model) search(ctx context.Context, r *reading, least float64, literal string) (found candidate, err error) {
 	var open []branch
-	for range maxSteps {
+	for steps := 0; ; steps++ {
 		said := m.vocabulary.text(r.tokens)
 		letters := spelling(said)
-		if score := r.score + float64(r.next[endToken]); score > least && m.phrases.holds(letters, true) && mayReplace(letters, literal) {
-			text, least = said, score
+		if ended := m.finish(r); ended.score > least && m.phrases.holds(letters, true) && mayReplace(letters, literal) {
+			found, least = ended, ended.score
 		}
 		for token, next := range r.next {
 			if b := (branch{r, token, r.score + float64(next)}); b.score > least && m.phrases.continues(letters, m.vocabulary[token]) {
 				open = append(open, b)
 			}
 		}
-		if open = slices.DeleteFunc(open, func(b branch) bool { return b.score <= least }); len(open) == 0 {
-			break
+		if open = slices.DeleteFunc(open, func(b branch) bool { return b.score <= least }); len(open) == 0 || steps == maxSteps {
+			return found, nil
 		}
 		slices.SortStableFunc(open, func(a, b branch) int { return cmp.Compare(b.promise(), a.promise()) })
 		if r, err = m.advance(ctx, open[0].from, open[0].token); err != nil {
-			return "", err
+			return candidate{}, err
 		}
 		open = open[1:]
 	}
-	return text, nil
+}
+
+// finish returns a reading with its likeliest ending. Taking a closing mark for the end saves a run of the decoder.
+func (m *Model) finish(r *reading) candidate {
+	ending := slices.MaxFunc(m.endings, func(a, b int) int { return cmp.Compare(r.next[a], r.next[b]) })
+	return candidate{m.vocabulary.text(r.tokens) + m.vocabulary[ending], r.score + float64(r.next[ending])}
 }
 
 // mayReplace reports whether a spelling is another reading of the literal one, and not just less of
@@ -95,8 +117,8 @@ func mayReplace(letters, literal string) bool {
 // A phrasebook is the sorted spellings of the familiar phrases.
 type phrasebook []string
 
-func newPhrasebook(backchannels []string) phrasebook {
-	return slices.Sorted(slices.Values(slices.Concat(backchannels, strings.Fields(requests))))
+func newPhrasebook(spellings ...[]string) phrasebook {
+	return slices.Sorted(slices.Values(slices.Concat(spellings...)))
 }
 
 // spelling returns the letters and digits of text, in lower case.
@@ -112,7 +134,7 @@ func spelling(text string) string {
 // continues reports whether a token's text keeps a spelling among the phrases.
 func (p phrasebook) continues(letters, piece string) bool {
 	more := spelling(piece)
-	return (more != "" || len(piece) == 1 && strings.Contains(".,?-'", piece)) && p.holds(letters+more, false)
+	return (more != "" || len(piece) == 1 && strings.Contains(",-'", piece)) && p.holds(letters+more, false)
 }
 
 // holds reports whether a spelling is a run of phrases or, unless whole is set, the start of one.

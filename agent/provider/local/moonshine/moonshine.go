@@ -29,7 +29,9 @@ const (
 type Model struct {
 	encoder, decoder *onnx.Session
 	vocabulary       vocabulary
-	phrases          phrasebook
+	endings          []int // the tokens that close a sentence
+	backchannels     phrasebook
+	phrases          phrasebook // with the requests too
 }
 
 // Load makes a model of the contents of its encoder, its merged decoder and tokenizer.json.
@@ -39,7 +41,10 @@ func Load(encoder, decoder, tokenizer []byte, backchannels []string) (*Model, er
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{vocabulary: vocabulary, phrases: newPhrasebook(backchannels)}
+	m := &Model{
+		vocabulary: vocabulary, endings: vocabulary.endings(),
+		backchannels: newPhrasebook(backchannels), phrases: newPhrasebook(backchannels, strings.Fields(requests)),
+	}
 	if m.encoder, err = onnx.Open(encoder, []string{"input_values"}, []string{"last_hidden_state"}); err != nil {
 		return nil, err
 	}
@@ -64,31 +69,31 @@ func (m *Model) Close() {
 }
 
 // Transcribe returns the words in 16 kHz samples, if there are any. Speech that overlaps the
-// agent's is expected, if it is brief, to be a backchannel or a request.
-func (m *Model) Transcribe(ctx context.Context, pcm []int16, overlap bool) (string, error) {
+// agent's is expected, if it is brief, to be a backchannel or a request. Only of such speech is it ever unsure.
+func (m *Model) Transcribe(ctx context.Context, pcm []int16, overlap bool) (text string, unsure bool, err error) {
 	// A token here is so short that waiting behind a prompt for each would take seconds in all.
 	ctx, release, err := onnx.Hold(ctx)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	defer release()
-	var texts []string
-	for _, piece := range split(pcm) {
-		samples := condition(piece)
-		if samples == nil {
+	var words []string
+	pieces := split(pcm)
+	for _, piece := range pieces {
+		switch samples := condition(piece); {
+		case samples == nil:
 			continue
+		case overlap && len(pieces) == 1 && len(samples) <= brief:
+			text, unsure, err = m.readInterjection(ctx, samples)
+		default:
+			text, err = m.read(ctx, samples)
 		}
-		read := m.read
-		if overlap && len(samples) <= brief {
-			read = m.readInterjection
-		}
-		text, err := read(ctx, samples)
 		if err != nil {
-			return "", err
+			return "", false, err
 		}
-		texts = append(texts, strings.Fields(text)...)
+		words = append(words, strings.Fields(text)...)
 	}
-	return strings.Join(texts, " "), nil
+	return strings.Join(words, " "), unsure, nil
 }
 
 func (m *Model) read(ctx context.Context, samples []float32) (string, error) {

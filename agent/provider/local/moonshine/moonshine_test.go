@@ -24,7 +24,7 @@ func TestSplitCutsAtAPause(t *testing.T) {
 }
 
 func TestPhrasebook(t *testing.T) {
-	book := newPhrasebook([]string{"oh", "okay", "isee"})
+	book := newPhrasebook([]string{"oh", "okay", "isee"}, []string{"holdon"})
 	for text, want := range map[string][2]bool{ // as a start, and as a whole
 		"Oh, I see.": {true, true}, "Okay, hold on!": {true, true}, "Oh, I": {true, false},
 		"Okay, Paris.": {}, "Oh, oh, oh, oh": {}, "Okay, 4": {}, "": {},
@@ -40,5 +40,34 @@ func TestAFamiliarPhraseMayNotDropWords(t *testing.T) {
 		if got := mayReplace("yes", literal); got != want {
 			t.Errorf("%q: got %v", literal, got)
 		}
+	}
+}
+
+func TestChoose(t *testing.T) {
+	backchannels := newPhrasebook([]string{"okay"})
+	for name, c := range map[string]struct {
+		literal, familiar candidate
+		want              string
+		unsure            bool
+	}{
+		"no rival":           {candidate{"Paris.", -1}, candidate{}, "Paris.", false},
+		"a near rival":       {candidate{"Oak.", -1}, candidate{"Okay.", -5}, "Okay.", false},
+		"a far backchannel":  {candidate{"Oak.", -1}, candidate{"Okay.", -6}, "Oak.", true},
+		"a far request":      {candidate{"Oak.", -1}, candidate{"Nope.", -6}, "Oak.", false},
+		"garbled":            {candidate{"Oak.", -6}, candidate{}, "Oak.", true},
+		"garbled but mended": {candidate{"Oak.", -6}, candidate{"Nope.", -7}, "Nope.", false},
+	} {
+		if text, unsure := choose(c.literal, c.familiar, backchannels); text != c.want || unsure != c.unsure {
+			t.Errorf("%s: got %q, unsure: %v", name, text, unsure)
+		}
+	}
+}
+
+func TestAReadingIsFinishedByItsLikeliestEnding(t *testing.T) {
+	words := vocabulary{3: "Really", 4: ".", 5: "?", 6: ","}
+	m := &Model{vocabulary: words, endings: words.endings()}
+	r := &reading{tokens: []int{3}, score: -1, next: []float32{-9, -9, -4, -9, -3, -2, -1}}
+	if got := m.finish(r); got != (candidate{"Really?", -3}) {
+		t.Errorf("got %v", got)
 	}
 }

@@ -3,6 +3,7 @@ package moonshine
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -36,4 +37,16 @@ func (v vocabulary) text(tokens []int) string {
 		text.WriteString(v[token])
 	}
 	return strings.ToValidUTF8(text.String(), "")
+}
+
+// endings returns the end token and those of the marks that close a sentence.
+func (v vocabulary) endings() []int {
+	tokens := []int{endToken}
+	for token, piece := range v {
+		if piece == "." || piece == "?" || piece == "!" {
+			tokens = append(tokens, token)
+		}
+	}
+	slices.Sort(tokens)
+	return tokens
 }
