@@ -72,7 +72,9 @@ func (l *line) playFrom(track *audio.Track, d time.Duration) []byte {
 	if track != nil && track.Read(frame) > 0 {
 		l.pcm = l.format.Decode(l.pcm[:0], frame)
 	} else {
-		l.pcm = append(l.pcm[:0], make([]int16, len(frame)/l.format.SampleSize())...)
+		samples := len(frame) / l.format.SampleSize()
+		l.pcm = slices.Grow(l.pcm[:0], samples)[:samples]
+		clear(l.pcm)
 	}
 	l.detector.Played(l.pcm)
 	l.record(playedChannel)
