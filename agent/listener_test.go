@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"offhook/agent/provider"
+	"offhook/internal/audio"
 )
 
 // recognised has the recogniser report on all of the call so far.
@@ -73,4 +74,27 @@ func TestEchoThatIsRecognisedNeitherInterruptsNorIsKept(t *testing.T) {
 		s.end("assistant: " + story)
 		s.wantAsked()
 	})
+}
+
+func TestWordsAreUnsureOnlyIfEveryPartIs(t *testing.T) {
+	part := func(text string, state provider.TranscriptState, unsure bool) provider.Transcript {
+		return provider.Transcript{Text: text, State: state, Unsure: unsure, Through: time.Second}
+	}
+	for name, c := range map[string]struct {
+		parts []provider.Transcript
+		want  bool
+	}{
+		"alone":                 {[]provider.Transcript{part("Sails.", provider.Settled, true)}, true},
+		"heard again":           {[]provider.Transcript{part("Sails", provider.Partial, true), part("Sales.", provider.Settled, false)}, false},
+		"after sure words":      {[]provider.Transcript{part("For", provider.Final, false), part("sails.", provider.Settled, true)}, false},
+		"before a wordless one": {[]provider.Transcript{part("Sails.", provider.Final, true), part("", provider.Final, false)}, true},
+	} {
+		l := newListener(nil, audio.PCMU, "en", nil)
+		for _, part := range c.parts {
+			l.add(part)
+		}
+		if got := l.evidence().Unsure; got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
 }

@@ -171,7 +171,7 @@ func (s *studio) overlaps() (scenes []*scene) {
 		addSpeech(interruption, 0, voicesFor(i), text)
 	}
 	// A take's name is its seed.
-	label, noiseTakes, echoTakes := " held out ", 8, 36
+	label, noiseTakes, echoTakes := " blind ", 8, 36
 	if *part == tuning {
 		label, noiseTakes, echoTakes = " ", 10, 80
 		for _, name := range []string{"digits/oh", "auth-thankyou"} {

@@ -3,6 +3,7 @@ package local_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -91,6 +92,23 @@ func BenchmarkToolChoice(b *testing.B) {
 				}
 			}
 			b.ReportMetric(float64(100*right/len(texts)), want+"-%")
+		}
+	}
+}
+
+// BenchmarkInterjection compares reading brief speech as a turn and as an interjection, which searches for familiar phrases.
+func BenchmarkInterjection(b *testing.B) {
+	transcriber := prepared(b, engine.Transcriber)
+	for _, name := range []string{"vm-no", "one-moment-please", "conf-errormenu", "vm-Family", "vm-Cust1"} {
+		pcm := overPhone(b, nil, recordings+name+".wav")
+		for _, overlaps := range []bool{false, true} {
+			b.Run(fmt.Sprintf("%s/overlaps=%v", name, overlaps), func(b *testing.B) {
+				for b.Loop() {
+					if _, err := transcriber.Transcribe(b.Context(), provider.Utterance{PCM: pcm, Overlaps: overlaps}); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
 		}
 	}
 }

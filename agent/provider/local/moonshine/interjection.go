@@ -15,11 +15,12 @@ const (
 	brief   = rate * 2     // samples, with the margins
 	padding = rate * 2 / 5 // of silence on each side, which makes the clip more like those it knows
 	// A familiar phrase is preferred unless its log probability is lower by more than favour, or under unlikely.
-	favour, unlikely = 4.5, -9
-	// Other words are in doubt if a backchannel's is lower by less than rivalry, or if their own is under garbled.
-	rivalry, garbled = 6, -5
-	maxSteps         = 16 // runs of the decoder in the search for a familiar phrase
-	maxRun           = 3  // phrases in a row, as in "Oh, okay, thanks"
+	favour, unlikely = 4.5, -10
+	rivalry          = 5.5 // a backchannel that is lower by less than this still puts the words in doubt
+	rarity           = 1   // is taken from a request's, since most brief speech over the agent's is a backchannel
+	// The search for a familiar phrase follows beamWidth readings for up to maxSteps tokens.
+	beamWidth, maxSteps = 12, 7
+	maxRun              = 3 // phrases in a row, as in "Oh, okay, thanks"
 )
 
 // requests are familiar too, so that they are not taken for the nearest backchannel.
@@ -46,9 +47,9 @@ func (m *Model) readInterjection(ctx context.Context, samples []float32) (text s
 		return literal.text, false, err
 	}
 	if reluctant && len(tokens) == 1 { // the least that it could say, once made to
-		return "", false, nil
+		literal.text = ""
 	}
-	familiar, err := m.search(ctx, start, max(score-rivalry, unlikely), spelling(literal.text))
+	familiar, err := m.search(ctx, start, max(score-rivalry, unlikely), m.vocabulary.text(tokens))
 	text, unsure = choose(literal, familiar, m.backchannels)
 	return text, unsure, err
 }
@@ -64,54 +65,52 @@ func choose(literal, familiar candidate, backchannels phrasebook) (text string, 
 	if familiar.text != "" && familiar.score > literal.score-favour {
 		return familiar.text, false
 	}
-	return literal.text, literal.score < garbled || backchannels.holds(spelling(familiar.text), true)
+	return literal.text, backchannels.holds(spelling(familiar.text), true)
 }
-
-// A branch is a token that may follow a reading.
-type branch struct {
-	from  *reading
-	token int
-	score float64
-}
-
-// promise puts a longer reading first unless it is behind by more than a token usually costs.
-func (b branch) promise() float64 { return b.score + float64(len(b.from.tokens)) }
 
 // search returns the likeliest run of familiar phrases whose log probability is over least, if it finds one.
-func (m *Model) search(ctx context.Context, r *reading, least float64, literal string) (found candidate, err error) {
-	var open []branch
-	for steps := 0; ; steps++ {
-		said := m.vocabulary.text(r.tokens)
-		letters := spelling(said)
-		if ended := m.finish(r); ended.score > least && m.phrases.holds(letters, true) && mayReplace(letters, literal) {
-			found, least = ended, ended.score
-		}
-		for token, next := range r.next {
-			if b := (branch{r, token, r.score + float64(next)}); b.score > least && m.phrases.continues(letters, m.vocabulary[token]) {
-				open = append(open, b)
+func (m *Model) search(ctx context.Context, start *reading, least float64, literal string) (found candidate, err error) {
+	for beam, steps := []*reading{start}, 0; ; steps++ {
+		var open []branch
+		for _, r := range beam {
+			letters := spelling(m.vocabulary.text(r.tokens))
+			if ended := m.finish(r); ended.score > least && m.phrases.holds(letters, true) && m.mayReplace(letters, literal) {
+				found, least = ended, ended.score
+			}
+			for token := range r.next {
+				if b := r.branch(token); b.score > least && m.phrases.continues(letters, m.vocabulary[token]) {
+					open = append(open, b)
+				}
 			}
 		}
 		if open = slices.DeleteFunc(open, func(b branch) bool { return b.score <= least }); len(open) == 0 || steps == maxSteps {
 			return found, nil
 		}
-		slices.SortStableFunc(open, func(a, b branch) int { return cmp.Compare(b.promise(), a.promise()) })
-		if r, err = m.advance(ctx, open[0].from, open[0].token); err != nil {
+		slices.SortStableFunc(open, func(a, b branch) int { return cmp.Compare(b.score, a.score) })
+		if beam, err = m.advance(ctx, open[:min(len(open), beamWidth)]...); err != nil {
 			return candidate{}, err
 		}
-		open = open[1:]
 	}
 }
 
-// finish returns a reading with its likeliest ending. Taking a closing mark for the end saves a run of the decoder.
+// finish returns a familiar reading with its likeliest ending. Taking a closing mark for the end saves a run of the decoder.
 func (m *Model) finish(r *reading) candidate {
 	ending := slices.MaxFunc(m.endings, func(a, b int) int { return cmp.Compare(r.next[a], r.next[b]) })
-	return candidate{m.vocabulary.text(r.tokens) + m.vocabulary[ending], r.score + float64(r.next[ending])}
+	ended := candidate{m.vocabulary.text(r.tokens) + m.vocabulary[ending], r.score + float64(r.next[ending])}
+	if !m.backchannels.holds(spelling(ended.text), true) {
+		ended.score -= rarity
+	}
+	return ended
 }
 
-// mayReplace reports whether a spelling is another reading of the literal one, and not just less of
-// it: a text is always likelier for being shorter.
-func mayReplace(letters, literal string) bool {
-	return 2*len(letters) >= len(literal) && !strings.HasPrefix(literal, letters)
+// mayReplace reports whether a spelling is another reading of the literal text, and not just less of
+// it: a text is always likelier for being shorter. A hum has few letters however long it lasts, so it
+// may replace more, unless the text opens with a backchannel of its own, as in "Um, Tuesday".
+func (m *Model) mayReplace(letters, literal string) bool {
+	opening, _, _ := strings.Cut(strings.TrimSpace(literal), " ")
+	hum := strings.Trim(letters, "hm") == "" && !m.backchannels.holds(spelling(opening), true)
+	literal = spelling(literal)
+	return (hum || 2*len(letters) > len(literal)) && !strings.HasPrefix(literal, letters)
 }
 
 // A phrasebook is the sorted spellings of the familiar phrases.

@@ -111,7 +111,11 @@ func (m *Model) listen(ctx context.Context, samples []float32) (*reading, error)
 	if err := m.encoder.Run(ctx, []onnx.Tensor{onnx.Floats(samples, 1, len(samples))}, inputs[2:3]); err != nil {
 		return nil, err
 	}
-	return m.advance(ctx, &reading{inputs: inputs}, startToken)
+	first, err := m.advance(ctx, branch{from: &reading{inputs: inputs}, token: startToken})
+	if err != nil {
+		return nil, err
+	}
+	return first[0], nil
 }
 
 // A reading is the decoder's state after some tokens.
@@ -122,25 +126,60 @@ type reading struct {
 	inputs []onnx.Tensor // with the keys and values so far
 }
 
-// advance returns the reading that has one more token.
-func (m *Model) advance(ctx context.Context, from *reading, token int) (*reading, error) {
-	first := from.next == nil
-	r := &reading{inputs: slices.Clone(from.inputs)}
-	if !first {
-		r.tokens, r.score = append(slices.Clip(from.tokens), token), from.score+float64(from.next[token])
+// A branch is a token that may follow a reading.
+type branch struct {
+	from  *reading
+	token int
+	score float64
+}
+
+func (r *reading) branch(token int) branch { return branch{r, token, r.score + float64(r.next[token])} }
+
+// advance returns the reading that each branch leads to. They must be of one length. Several cost
+// little more than one, since a run's time goes on fetching weights.
+func (m *Model) advance(ctx context.Context, branches ...branch) ([]*reading, error) {
+	first, count := branches[0].from.next == nil, len(branches)
+	inputs := slices.Clone(branches[0].from.inputs) // The encoder's keys and values are shared.
+	tokens := make([]int64, count)
+	for at, b := range branches {
+		tokens[at] = int64(b.token)
 	}
-	r.inputs[0], r.inputs[1] = onnx.Row(int64(token)), onnx.Tensor{Shape: []int64{1}, Bools: []bool{!first}}
-	outputs := make([]onnx.Tensor, 1+4*layers)
-	if err := m.decoder.Run(ctx, r.inputs, outputs); err != nil {
-		return nil, err
-	}
-	for i, present := range outputs[1:] {
-		if first || i%4 < 2 { // The encoder's keys and values are made once.
-			r.inputs[3+i] = present
+	inputs[0], inputs[1] = onnx.Tensor{Shape: []int64{int64(count), 1}, Int64s: tokens}, onnx.Tensor{Shape: []int64{1}, Bools: []bool{!first}}
+	for i := range 4 * layers {
+		if past := &inputs[3+i]; count > 1 && isDecoders(i) {
+			*past = onnx.Floats(nil, count, heads, int(past.Shape[2]), headSize)
+			for _, b := range branches {
+				past.Floats = append(past.Floats, b.from.inputs[3+i].Floats...)
+			}
 		}
 	}
-	r.next = normalise(outputs[0].Floats)
-	return r, nil
+	outputs := make([]onnx.Tensor, 1+4*layers)
+	if err := m.decoder.Run(ctx, inputs, outputs); err != nil {
+		return nil, err
+	}
+	readings := make([]*reading, count)
+	for at, b := range branches {
+		r := &reading{score: b.score, next: normalise(share(outputs[0], at).Floats), inputs: slices.Clone(b.from.inputs)}
+		if !first {
+			r.tokens = append(slices.Clip(b.from.tokens), b.token)
+		}
+		for i, present := range outputs[1:] {
+			if first || isDecoders(i) { // The encoder's are made once.
+				r.inputs[3+i] = share(present, at)
+			}
+		}
+		readings[at] = r
+	}
+	return readings, nil
+}
+
+// isDecoders reports whether the keys or values at an index are the decoder's own.
+func isDecoders(index int) bool { return index%4 < 2 }
+
+// share returns one member of a batch.
+func share(batch onnx.Tensor, at int) onnx.Tensor {
+	size := len(batch.Floats) / int(batch.Shape[0])
+	return onnx.Tensor{Shape: append([]int64{1}, batch.Shape[1:]...), Floats: batch.Floats[at*size:][:size]}
 }
 
 // decode takes the best token at each step, and returns the log probability of them all.
@@ -159,9 +198,11 @@ func (m *Model) decode(ctx context.Context, r *reading, samples int) (tokens []i
 			}
 			return tokens, score, nil
 		}
-		if r, err = m.advance(ctx, r, token); err != nil {
+		longer, err := m.advance(ctx, r.branch(token))
+		if err != nil {
 			return nil, 0, err
 		}
+		r = longer[0]
 	}
 }
 

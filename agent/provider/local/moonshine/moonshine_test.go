@@ -36,9 +36,16 @@ func TestPhrasebook(t *testing.T) {
 }
 
 func TestAFamiliarPhraseMayNotDropWords(t *testing.T) {
-	for literal, want := range map[string]bool{"yeh": true, "": true, "yesi": false, "guessiwillrent": false} {
-		if got := mayReplace("yes", literal); got != want {
-			t.Errorf("%q: got %v", literal, got)
+	m := &Model{backchannels: newPhrasebook([]string{"um", "hmm", "yes"})}
+	for _, c := range []struct {
+		letters, literal string
+		want             bool
+	}{
+		{"yes", " Yeh.", true}, {"yes", "", true}, {"yes", " Yes, I", false}, {"yes", " Guess I will rent.", false},
+		{"hmm", " A home of mine.", true}, {"hmm", " Um, Tuesday.", false},
+	} {
+		if got := m.mayReplace(c.letters, c.literal); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }
@@ -50,12 +57,11 @@ func TestChoose(t *testing.T) {
 		want              string
 		unsure            bool
 	}{
-		"no rival":           {candidate{"Paris.", -1}, candidate{}, "Paris.", false},
-		"a near rival":       {candidate{"Oak.", -1}, candidate{"Okay.", -5}, "Okay.", false},
-		"a far backchannel":  {candidate{"Oak.", -1}, candidate{"Okay.", -6}, "Oak.", true},
-		"a far request":      {candidate{"Oak.", -1}, candidate{"Nope.", -6}, "Oak.", false},
-		"garbled":            {candidate{"Oak.", -6}, candidate{}, "Oak.", true},
-		"garbled but mended": {candidate{"Oak.", -6}, candidate{"Nope.", -7}, "Nope.", false},
+		"no rival":          {candidate{"Paris.", -1}, candidate{}, "Paris.", false},
+		"no words":          {candidate{"", -1}, candidate{"Pardon?", -3}, "Pardon?", false},
+		"a near rival":      {candidate{"Oak.", -1}, candidate{"Okay.", -5}, "Okay.", false},
+		"a far backchannel": {candidate{"Oak.", -1}, candidate{"Okay.", -6}, "Oak.", true},
+		"a far request":     {candidate{"Oak.", -1}, candidate{"Nope.", -6}, "Oak.", false},
 	} {
 		if text, unsure := choose(c.literal, c.familiar, backchannels); text != c.want || unsure != c.unsure {
 			t.Errorf("%s: got %q, unsure: %v", name, text, unsure)
@@ -63,11 +69,13 @@ func TestChoose(t *testing.T) {
 	}
 }
 
-func TestAReadingIsFinishedByItsLikeliestEnding(t *testing.T) {
-	words := vocabulary{3: "Really", 4: ".", 5: "?", 6: ","}
-	m := &Model{vocabulary: words, endings: words.endings()}
-	r := &reading{tokens: []int{3}, score: -1, next: []float32{-9, -9, -4, -9, -3, -2, -1}}
-	if got := m.finish(r); got != (candidate{"Really?", -3}) {
-		t.Errorf("got %v", got)
+func TestAReadingIsFinishedByItsLikeliestEndingAndARequestIsRarer(t *testing.T) {
+	words := vocabulary{3: "Really", 4: ".", 5: "?", 6: ",", 7: "What"}
+	m := &Model{vocabulary: words, endings: words.endings(), backchannels: newPhrasebook([]string{"really"})}
+	for token, want := range map[int]candidate{3: {"Really?", -3}, 7: {"What?", -3 - rarity}} {
+		r := &reading{tokens: []int{token}, score: -1, next: []float32{-9, -9, -4, -9, -3, -2, -1, -9}}
+		if got := m.finish(r); got != want {
+			t.Errorf("got %v, want %v", got, want)
+		}
 	}
 }
