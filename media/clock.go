@@ -67,6 +67,14 @@ func (e *Engine) run() {
 	}
 }
 
+// summon has the clock call a leg's wait in the next slot. If too many ask, the leg keeps its appointment.
+func (e *Engine) summon(leg clockedLeg) {
+	select {
+	case e.summoned <- leg:
+	default:
+	}
+}
+
 // serve does the work of one slot. Sending comes first, so that its timing does not depend on how much there is to hear.
 func (e *Engine) serve(now time.Time, diary []appointment) {
 	for _, a := range diary {
@@ -75,6 +83,9 @@ func (e *Engine) serve(now time.Time, diary []appointment) {
 		}
 	}
 	e.poller.drain(now)
+	for range len(e.summoned) {
+		(<-e.summoned).wait(now)
+	}
 	for i, a := range diary {
 		if !a.at.After(now) {
 			a.leg.wait(now)

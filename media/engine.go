@@ -43,15 +43,16 @@ type Options struct {
 
 // An Engine owns the RTP ports and the clock that all calls share.
 type Engine struct {
-	ip      netip.Addr
-	log     *slog.Logger
-	late    func(by time.Duration)
-	ports   int
-	poller  *poller
-	wake    chan struct{}
-	stopped chan struct{}
-	scratch scratch      // the clock's
-	overdue atomic.Int64 // a time.Duration
+	ip       netip.Addr
+	log      *slog.Logger
+	late     func(by time.Duration)
+	ports    int
+	poller   *poller
+	wake     chan struct{}
+	summoned chan clockedLeg
+	stopped  chan struct{}
+	scratch  scratch      // the clock's
+	overdue  atomic.Int64 // a time.Duration
 
 	mu     sync.Mutex
 	free   []port       // the longest rested first
@@ -69,7 +70,7 @@ type port struct {
 func NewEngine(o Options) (*Engine, error) {
 	e := &Engine{
 		ip: cmp.Or(o.IP.Unmap(), netip.IPv4Unspecified()), log: cmp.Or(o.Log, slog.Default()),
-		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
+		wake: make(chan struct{}, 1), summoned: make(chan clockedLeg, 1024), stopped: make(chan struct{}),
 	}
 	first := o.LowPort + o.LowPort%2
 	if o.LowPort < 1 || o.HighPort > 65535 || first > o.HighPort {

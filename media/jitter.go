@@ -36,6 +36,7 @@ type jitterBuffer struct {
 	out       listener
 	format    audio.Format
 	clockRate int
+	patience  time.Duration // for an overdue packet
 	// decode, if set, turns what was pushed into audio. It comes after the ordering because codecs have state.
 	decode func(payload []byte) []byte
 
@@ -64,7 +65,7 @@ type heldPacket struct {
 }
 
 func newJitterBuffer(now time.Time, out listener, format audio.Format) jitterBuffer {
-	return jitterBuffer{out: out, format: format, heardUntil: now}
+	return jitterBuffer{out: out, format: format, patience: overdueWait, heardUntil: now}
 }
 
 // push takes a packet and its audio. Events and comfort noise have none, but they use
@@ -109,7 +110,7 @@ func (j *jitterBuffer) tick(now time.Time) {
 		j.skipGap(now)
 	}
 	missing := now.Sub(j.heardUntil)
-	if j.holding > 0 || missing < fillStep || j.filled == 0 && !j.suppressed && missing < j.frameTime+overdueWait+j.lateness {
+	if j.holding > 0 || missing < fillStep || j.filled == 0 && !j.suppressed && missing < j.frameTime+j.patience+j.lateness {
 		return
 	}
 	missing = missing.Truncate(fillStep)

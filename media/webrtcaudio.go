@@ -10,12 +10,21 @@ import (
 	"offhook/media/opus"
 )
 
+// browserPatience is how long a browser's packet may be overdue. A browser sends on well past the
+// end of speech, so no turn waits on this, while silence put into a word that was only late spoils it.
+const browserPatience = 250 * time.Millisecond
+
 func (l *WebRTCLeg) over() bool { return l.ctx.Err() != nil }
 
 func (l *WebRTCLeg) release(*Engine) { l.Close() }
 
-// due is always now, since the decoder may have audio at any time.
-func (l *WebRTCLeg) due(now time.Time) time.Time { return now }
+// due leaves out the decoder, which calls for the clock when it has audio.
+func (l *WebRTCLeg) due(now time.Time) time.Time {
+	if l.jitter.holding > 0 {
+		return now
+	}
+	return l.nextFrame
+}
 
 // send hands the frames that are due to the encoder.
 func (l *WebRTCLeg) send(now time.Time) {
@@ -24,7 +33,7 @@ func (l *WebRTCLeg) send(now time.Time) {
 			return
 		}
 		l.nextFrame, l.jitter = now, newJitterBuffer(now, &l.line, l.format)
-		l.jitter.clockRate = opus.ClockRate
+		l.jitter.clockRate, l.jitter.patience = opus.ClockRate, browserPatience
 	}
 	if late := now.Sub(l.nextFrame); late > maxCatchUp {
 		l.advance(late / opus.FrameTime)
@@ -46,7 +55,7 @@ func (l *WebRTCLeg) advance(frames time.Duration) {
 
 // wait takes what the decoder has ready, and deals with what has not arrived.
 func (l *WebRTCLeg) wait(now time.Time) {
-	if l.nextFrame.IsZero() {
+	if l.nextFrame.IsZero() || l.over() {
 		return
 	}
 	l.guard(func() error {
@@ -80,6 +89,7 @@ func (l *WebRTCLeg) decode(microphone *webrtc.TrackRemote) error {
 		}
 		if err == nil && packet.Unmarshal(datagram[:n]) == nil {
 			l.decodeOne(l.Done(), decoder, &packet.Header, packet.Payload)
+			l.engine.summon(l)
 		}
 	}
 	return nil

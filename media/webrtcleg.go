@@ -27,6 +27,7 @@ var ErrSetupTimeout = errors.New("the browser did not connect: check that it can
 // A WebRTCLeg is a call's audio to and from a browser. It is an [audio.Line].
 type WebRTCLeg struct {
 	line
+	engine    *Engine
 	log       *slog.Logger
 	peer      *webrtc.PeerConnection
 	voice     *webrtc.TrackLocalStaticRTP
@@ -65,7 +66,7 @@ func (w *WebRTC) newLeg() (*WebRTCLeg, error) {
 		return nil, errors.Join(err, peer.Close())
 	}
 	l := &WebRTCLeg{
-		line: line{scratch: &w.engine.scratch}, log: w.engine.log, peer: peer, voice: voice,
+		line: line{scratch: &w.engine.scratch}, engine: w.engine, log: w.engine.log, peer: peer, voice: voice,
 		connected: make(chan struct{}), channel: make(chan *webrtc.DataChannel, 1), messages: make(chan []byte, queuedMessages),
 		opusQueues: newOpusQueues(),
 	}

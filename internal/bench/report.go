@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"offhook/internal/caller"
 	"offhook/internal/fake"
 )
 
@@ -110,7 +109,6 @@ func (r Report) WriteTable(w io.Writer) error {
 	t.times("Caller's first word to the agent's silence", r.BargeIn)
 	if r.Kind == Browser {
 		t.times("Request to greeting", r.Greeting)
-		t.row("  of which the scripted caller's ICE timer", "%8.1f", milliseconds(caller.NominationDelay))
 	} else {
 		t.times("INVITE to greeting", r.Greeting)
 	}

@@ -10,17 +10,12 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pion/ice/v4"
 	"github.com/pion/interceptor"
 	"github.com/pion/logging"
 	"github.com/pion/webrtc/v4"
 )
-
-// NominationDelay is how long a Browser's ICE agent waits after its first check before it picks
-// a path. It is part of the time that a call takes to connect, and none of the node's doing.
-const NominationDelay = 200 * time.Millisecond
 
 // A Browser places one call over WebRTC, from this machine to a node on loopback. It speaks and
 // listens as a phone does, except that it has no keys and no impairments.
