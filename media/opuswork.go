@@ -26,6 +26,7 @@ type opusQueues struct {
 type spokenFrame struct {
 	timestamp uint32
 	audio     [frameBytes]byte
+	pause     bool // in place of the audio
 }
 
 // A queuedPacket goes between the clock and a codec, and owns its data.
@@ -58,7 +59,9 @@ func (q opusQueues) encodeUntil(done <-chan struct{}, emit func(timestamp uint32
 		case <-done:
 			return nil
 		}
-		if payload, err = encoder.Encode(payload[:0], frame.audio[:]); err != nil {
+		if frame.pause {
+			payload = append(payload[:0], opus.Pause...)
+		} else if payload, err = encoder.Encode(payload[:0], frame.audio[:]); err != nil {
 			return err
 		}
 	}

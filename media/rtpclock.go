@@ -61,7 +61,7 @@ func (l *RTPLeg) sendAudio(payload []byte) {
 		payload = l.transcoder.encode(payload)
 	}
 	if l.opus != nil {
-		l.opus.spoken <- spokenFrame{l.sender.timestamp, [frameBytes]byte(payload)}
+		l.opus.spoken <- spokenFrame{timestamp: l.sender.timestamp, audio: [frameBytes]byte(payload)}
 	} else {
 		l.transmit(l.sender.packAudio(l.sender.timestamp, payload))
 	}

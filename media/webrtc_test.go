@@ -1,6 +1,7 @@
 package media
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net"
@@ -172,10 +173,14 @@ func TestBrowserTimestampsKeepTimeAcrossSilence(t *testing.T) {
 		track.Close()
 		leg.Play(track)
 		<-track.Done()
-		b.awaitPackets(20)
+		until(t, "the silence is thinned out", func() bool {
+			packets := b.awaitPackets(1)
+			return bytes.Equal(packets[len(packets)-1].Payload, opus.Pause)
+		})
+		b.awaitPackets(1)
 	}
 	packets, decoder := b.awaitPackets(1), opus.NewDecoder()
-	var loud, silent, skips int
+	var loud, silent, skips, pauses int
 	for i, p := range packets[1:] {
 		step := p.Timestamp - packets[i].Timestamp
 		if step == 0 || step%960 != 0 || p.SequenceNumber != packets[i].SequenceNumber+1 {
@@ -189,12 +194,19 @@ func TestBrowserTimestampsKeepTimeAcrossSilence(t *testing.T) {
 		case opus.IsSilence(p.Payload):
 			silent++
 		}
-		if step > 960 { // right only after a stall of this machine
+		paused := bytes.Equal(packets[i].Payload, opus.Pause)
+		if resumed := paused && !bytes.Equal(p.Payload, opus.Pause); p.Marker != resumed {
+			t.Errorf("%v follows %v with the wrong marker", p, packets[i])
+		}
+		switch {
+		case paused && step >= 20*960:
+			pauses++
+		case !paused && step > 960: // right only after a stall of this machine
 			skips++
 		}
 	}
-	if loud < replies*frames || loud > replies*(frames+1) || silent < replies*5 || skips >= replies {
-		t.Errorf("%d loud packets, %d of ready-made silence and %d skips", loud, silent, skips)
+	if loud < replies*frames || loud > replies*(frames+1) || silent < replies*5 || skips >= replies || pauses < replies {
+		t.Errorf("%d loud packets, %d of ready-made silence, %d skips and %d pauses", loud, silent, skips, pauses)
 	}
 }
 

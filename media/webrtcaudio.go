@@ -42,11 +42,24 @@ func (l *WebRTCLeg) send(now time.Time) {
 		if l.behind() {
 			continue
 		}
-		l.guard(func() error {
-			l.spoken <- spokenFrame{l.frames * frameTicks, [frameBytes]byte(l.speak(opus.FrameTime))}
-			return nil
-		})
+		l.guard(l.sendFrame)
 	}
+}
+
+// sendFrame thins out a long silence, as browsers do their own (RFC 7587 §3.1.3).
+func (l *WebRTCLeg) sendFrame() error {
+	const hangover, pauseEvery = 10, 20 // frames
+	frame, timestamp := l.speak(opus.FrameTime), l.frames*frameTicks
+	if l.silent++; !opus.IsSilent(frame) {
+		l.silent = 0
+	}
+	switch {
+	case l.silent < hangover:
+		l.spoken <- spokenFrame{timestamp: timestamp, audio: [frameBytes]byte(frame)}
+	case (l.silent-hangover)%pauseEvery == 0:
+		l.spoken <- spokenFrame{timestamp: timestamp, pause: true}
+	}
+	return nil
 }
 
 func (l *WebRTCLeg) advance(frames time.Duration) {
@@ -68,11 +81,12 @@ func (l *WebRTCLeg) wait(now time.Time) {
 // encode sends the clock's frames until the leg ends.
 func (l *WebRTCLeg) encode() error {
 	origin := rand.Uint32()
-	packet := rtp.Packet{Header: rtp.Header{Version: 2, Marker: true, SequenceNumber: uint16(rand.N(1 << 15))}}
+	packet, flowing := rtp.Packet{Header: rtp.Header{Version: 2, SequenceNumber: uint16(rand.N(1 << 15))}}, false
 	return l.encodeUntil(l.Done(), func(timestamp uint32, payload []byte) {
-		packet.Timestamp, packet.Payload = origin+timestamp, payload
+		sound := len(payload) > maxDTXSize
+		packet.Timestamp, packet.Payload, packet.Marker = origin+timestamp, payload, sound && !flowing
 		_ = l.voice.WriteRTP(&packet) // a packet that cannot be sent is a lost one
-		packet.SequenceNumber, packet.Marker = packet.SequenceNumber+1, false
+		packet.SequenceNumber, flowing = packet.SequenceNumber+1, sound
 	})
 }
 

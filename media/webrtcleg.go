@@ -45,6 +45,7 @@ type WebRTCLeg struct {
 	jitter    jitterBuffer
 	nextFrame time.Time // zero until connected
 	frames    uint32    // whose time has passed
+	silent    int       // frames in a row
 }
 
 var _ audio.Line = (*WebRTCLeg)(nil)

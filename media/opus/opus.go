@@ -35,6 +35,12 @@ var Format = audio.Linear(rate)
 // silence is a 20 ms frame with the silence flag set (RFC 6716 §4.3).
 var silence = []byte{0xF8, 0xFF, 0xFE}
 
+// Pause is a packet with no audio, which tells a receiver that those after it are left out and not lost (RFC 6716 §2.1.9).
+var Pause = silence[:1]
+
+// IsSilent reports whether a frame is digital silence.
+func IsSilent(frame []byte) bool { return bytes.Count(frame, []byte{0}) == len(frame) }
+
 // IsSilence reports whether a packet is the one that an Encoder makes of digital silence.
 func IsSilence(packet []byte) bool { return bytes.Equal(packet, silence) }
 
@@ -71,7 +77,7 @@ func (e *Encoder) Encode(dst, frame []byte) ([]byte, error) {
 		return dst, fmt.Errorf("encode Opus: the frame has %d bytes, not %d", len(frame), Format.Bytes(FrameTime))
 	}
 	switch {
-	case bytes.Count(frame, []byte{0}) < len(frame):
+	case !IsSilent(frame):
 		e.quiet = 0
 	case e.quiet == settling:
 		e.paused = true
