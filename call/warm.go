@@ -139,7 +139,8 @@ func (m *Manager) warmPhrases(ctx context.Context, v *configs.Version, voice pro
 	}
 	rest := func(ctx context.Context) error {
 		texts := []string{first, v.Config.ErrorMessage, v.Config.FailureMessage}
-		return errors.Join(warm(ctx, audio.PCMU, texts...), warm(ctx, opus.Format, texts...))
+		// Wideband goes first, since it lacks even the greeting.
+		return errors.Join(warm(ctx, opus.Format, texts...), warm(ctx, audio.PCMU, texts...))
 	}
 	if m.Registry.RunsHere(v) {
 		return rest(ctx) // left to the background, it would compete for the CPU with the first call

@@ -27,18 +27,43 @@ type appointment struct {
 	at  time.Time
 }
 
-// run is the clock. Its deadlines are absolute, so being late for one slot delays no other.
-func (e *Engine) run() {
-	defer close(e.stopped)
-	defer e.poller.close()
-	var diary []appointment
+// A clock is one goroutine that carries many legs, and owns their state.
+type clock struct {
+	engine   *Engine
+	poller   *poller
+	scratch  scratch
+	wake     chan struct{}
+	summoned chan clockedLeg
+
+	// Guarded by the engine's lock.
+	opened []clockedLeg // that it has yet to take up
+	legs   int
+}
+
+// take needs the engine's lock.
+func (c *clock) take(leg clockedLeg) {
+	c.opened, c.legs = append(c.opened, leg), c.legs+1
+	c.rouse()
+}
+
+func (c *clock) rouse() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+// run keeps absolute deadlines, so being late for one slot delays no other.
+func (c *clock) run() {
+	defer c.poller.close()
+	e, diary := c.engine, []appointment(nil)
 	for now := time.Now(); ; {
 		e.mu.Lock()
-		for _, leg := range e.opened {
+		for _, leg := range c.opened {
 			diary = append(diary, appointment{leg, now})
 		}
 		closing := e.closed
-		e.opened = nil
+		c.opened, c.legs = nil, len(diary)
 		e.mu.Unlock()
 		diary = slices.DeleteFunc(diary, func(a appointment) bool {
 			over := closing || !a.at.After(now) && a.leg.over()
@@ -51,11 +76,11 @@ func (e *Engine) run() {
 			return
 		}
 		if len(diary) == 0 {
-			<-e.wake
+			<-c.wake
 			now = time.Now()
 			continue
 		}
-		e.serve(now, diary)
+		c.serve(now, diary)
 		if late := time.Since(now); late > unnoticed {
 			e.overdue.Add(int64(late))
 		}
@@ -68,23 +93,23 @@ func (e *Engine) run() {
 }
 
 // summon has the clock call a leg's wait in the next slot. If too many ask, the leg keeps its appointment.
-func (e *Engine) summon(leg clockedLeg) {
+func (c *clock) summon(leg clockedLeg) {
 	select {
-	case e.summoned <- leg:
+	case c.summoned <- leg:
 	default:
 	}
 }
 
 // serve does the work of one slot. Sending comes first, so that its timing does not depend on how much there is to hear.
-func (e *Engine) serve(now time.Time, diary []appointment) {
+func (c *clock) serve(now time.Time, diary []appointment) {
 	for _, a := range diary {
 		if !a.at.After(now) {
 			a.leg.send(now)
 		}
 	}
-	e.poller.drain(now)
-	for range len(e.summoned) {
-		(<-e.summoned).wait(now)
+	c.poller.drain(now)
+	for range len(c.summoned) {
+		(<-c.summoned).wait(now)
 	}
 	for i, a := range diary {
 		if !a.at.After(now) {

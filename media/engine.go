@@ -3,7 +3,7 @@
 //	socket → SRTP → latch → jitter buffer → line (voice detection) → audio.Ear
 //	socket ← SRTP ← sender ←─────────────── line ←────────────────── audio.Track
 //
-// One goroutine, the engine's clock, runs all of this for every call and owns all of its state.
+// One goroutine, a clock, runs all of this for hundreds of calls and owns all of their state.
 // Only Opus and a WebRTC leg's encryption, which cost far more, have goroutines of their own.
 // The exported methods leave their wishes for it, so they may be called from any goroutine,
 // even from an Ear, and a leg's methods, other than SendKeys, never wait.
@@ -16,13 +16,19 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"offhook/media/opus"
 	"offhook/media/vad"
 )
+
+// legsAtATime is how many legs a clock is given before the next has its turn.
+const legsAtATime = 50
 
 // ErrNoPorts means that every port of the RTP range is taken.
 var ErrNoPorts = errors.New("no free RTP port: widen the RTP port range")
@@ -37,26 +43,22 @@ type Options struct {
 	// RTP, and the one above for RTCP.
 	LowPort, HighPort int
 	Log               *slog.Logger
-	// Late, if set, is told how late the clock begins each slot. It must not wait.
+	// Late, if set, is told how late a clock begins each slot. It must not wait.
 	Late func(by time.Duration)
 }
 
-// An Engine owns the RTP ports and the clock that all calls share.
+// An Engine owns the RTP ports, and a clock for each core.
 type Engine struct {
-	ip       netip.Addr
-	log      *slog.Logger
-	late     func(by time.Duration)
-	ports    int
-	poller   *poller
-	wake     chan struct{}
-	summoned chan clockedLeg
-	stopped  chan struct{}
-	scratch  scratch      // the clock's
-	overdue  atomic.Int64 // a time.Duration
+	ip      netip.Addr
+	log     *slog.Logger
+	late    func(by time.Duration)
+	ports   int
+	clocks  []*clock
+	running sync.WaitGroup
+	overdue atomic.Int64 // a time.Duration
 
 	mu     sync.Mutex
-	free   []port       // the longest rested first
-	opened []clockedLeg // that the clock has yet to take up
+	free   []port // the longest rested first
 	closed bool
 }
 
@@ -68,10 +70,7 @@ type port struct {
 
 // NewEngine checks the options and starts an idle engine.
 func NewEngine(o Options) (*Engine, error) {
-	e := &Engine{
-		ip: cmp.Or(o.IP.Unmap(), netip.IPv4Unspecified()), log: cmp.Or(o.Log, slog.Default()),
-		wake: make(chan struct{}, 1), summoned: make(chan clockedLeg, 1024), stopped: make(chan struct{}),
-	}
+	e := &Engine{ip: cmp.Or(o.IP.Unmap(), netip.IPv4Unspecified()), log: cmp.Or(o.Log, slog.Default())}
 	first := o.LowPort + o.LowPort%2
 	if o.LowPort < 1 || o.HighPort > 65535 || first > o.HighPort {
 		return nil, fmt.Errorf("RTP ports %d-%d: give a range within 1-65535 that holds an even port", o.LowPort, o.HighPort)
@@ -85,23 +84,36 @@ func NewEngine(o Options) (*Engine, error) {
 		return nil, fmt.Errorf("cannot receive RTP on %s: use an address of this machine: %w", e.ip, err)
 	}
 	_ = probe.Close()
-	if e.poller, err = newPoller(); err != nil {
-		return nil, fmt.Errorf("start the media engine: %w", err)
+	for range runtime.GOMAXPROCS(0) {
+		c := &clock{engine: e, wake: make(chan struct{}, 1), summoned: make(chan clockedLeg, 1024)}
+		if c.poller, err = newPoller(); err != nil {
+			e.Close()
+			return nil, fmt.Errorf("start the media engine: %w", err)
+		}
+		e.clocks = append(e.clocks, c)
+		e.running.Go(c.run)
 	}
-	go e.run()
 	return e, nil
 }
 
-// Close closes every leg and returns once the clock has stopped.
+// nextClock returns the clock for a new leg, and needs the lock. Every clock that runs wakes a
+// core, so another is used only when those before it have a fair number of legs.
+func (e *Engine) nextClock() *clock {
+	return slices.MinFunc(e.clocks, func(a, b *clock) int { return a.legs/legsAtATime - b.legs/legsAtATime })
+}
+
+// Close closes every leg and returns once the clocks have stopped.
 func (e *Engine) Close() {
 	e.mu.Lock()
 	e.closed = true
 	e.mu.Unlock()
-	e.rouse()
-	<-e.stopped
+	for _, c := range e.clocks {
+		c.rouse()
+	}
+	e.running.Wait()
 }
 
-// Overdue returns the total length of the clock's delays of more than a packet.
+// Overdue returns the total length of the clocks' delays of more than a packet.
 func (e *Engine) Overdue() time.Duration { return time.Duration(e.overdue.Load()) }
 
 // Ports returns how many pairs of ports legs hold, and how many the range has.
@@ -135,41 +147,37 @@ func (e *Engine) openNext() (*RTPLeg, error) {
 	}
 	p := e.free[0]
 	e.free = e.free[1:]
-	leg := newRTPLeg(p, e.log, &e.scratch)
-	media, err := e.poller.listen(netip.AddrPortFrom(e.ip, uint16(p.number)), leg)
+	c := e.nextClock()
+	leg := newRTPLeg(p, e.log, &c.scratch)
+	media, err := c.poller.listen(netip.AddrPortFrom(e.ip, uint16(p.number)), leg)
 	if err != nil {
 		e.free = append(e.free, p)
 		return nil, fmt.Errorf("open RTP port %d: %w", p.number, err)
 	}
-	control, err := e.poller.listen(netip.AddrPortFrom(e.ip, uint16(p.number+1)), leg)
+	control, err := c.poller.listen(netip.AddrPortFrom(e.ip, uint16(p.number+1)), leg)
 	if err != nil {
 		media.close()
 		e.free = append(e.free, p)
 		return nil, fmt.Errorf("open RTCP port %d: %w", p.number+1, err)
 	}
 	leg.media, leg.control = media, control
-	e.opened = append(e.opened, leg)
-	e.rouse()
+	c.take(leg)
 	return leg, nil
 }
 
-// adopt puts a leg that needs no RTP port on the clock.
-func (e *Engine) adopt(leg clockedLeg) error {
+// adopt puts a browser's leg on a clock.
+func (e *Engine) adopt(leg *WebRTCLeg) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.closed {
 		return net.ErrClosed
 	}
-	e.opened = append(e.opened, leg)
-	e.rouse()
+	c := e.nextClock()
+	leg.scratch = &c.scratch
+	leg.start(opus.Format)
+	leg.clock.Store(c)
+	c.take(leg)
 	return nil
-}
-
-func (e *Engine) rouse() {
-	select {
-	case e.wake <- struct{}{}:
-	default:
-	}
 }
 
 func (l *RTPLeg) over() bool { return l.closed.Load() }

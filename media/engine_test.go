@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -225,5 +227,27 @@ func BenchmarkCallSecond(b *testing.B) {
 				run()
 			}
 		})
+	}
+}
+
+func TestLegsAreSharedAmongTheCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	e, err := NewEngine(Options{IP: loopback, LowPort: lowPort, HighPort: lowPort + 10*legsAtATime})
+	succeed(t, err)
+	defer e.Close()
+	for _, step := range []struct {
+		more int
+		want []int
+	}{{legsAtATime, []int{legsAtATime, 0, 0}}, {2*legsAtATime + 1, []int{legsAtATime + 1, legsAtATime, legsAtATime}}} {
+		for range step.more {
+			_, err := e.OpenRTP()
+			succeed(t, err)
+		}
+		e.mu.Lock()
+		got := []int{e.clocks[0].legs, e.clocks[1].legs, e.clocks[2].legs}
+		e.mu.Unlock()
+		if !slices.Equal(got, step.want) {
+			t.Errorf("the clocks have %v legs, want %v", got, step.want)
+		}
 	}
 }

@@ -63,8 +63,10 @@ func (t *Tap) now() int64 { return t.samples(time.Since(t.Start)) }
 
 func (t *Tap) room() int64 { return t.taken + int64(len(t.ring)/TapChannels) }
 
-func (t *Tap) at(place int64) []int16 {
-	return t.ring[place*TapChannels%int64(len(t.ring)):][:TapChannels]
+// run returns the ring from a place on, for so many places or to its end.
+func (t *Tap) run(place, most int64) []int16 {
+	rest := t.ring[place*TapChannels%int64(len(t.ring)):]
+	return rest[:min(int64(len(rest)), most*TapChannels)]
 }
 
 // put adds a frame that has just been heard, or is about to be played.
@@ -91,10 +93,14 @@ func (t *Tap) put(channel int, pcm []int16) {
 		t.stop(min(place, t.room()), ErrTapOverrun)
 		return
 	}
-	for i, sample := range pcm {
-		t.at(place + int64(i))[channel] = sample
+	for t.next[channel] = place + int64(len(pcm)); len(pcm) > 0; {
+		run := t.run(place, int64(len(pcm)))
+		count := len(run) / TapChannels
+		for i, sample := range pcm[:count] {
+			run[i*TapChannels+channel] = sample
+		}
+		place, pcm = place+int64(count), pcm[count:]
 	}
-	t.next[channel] = place + int64(len(pcm))
 }
 
 func (t *Tap) stop(end int64, why error) {
@@ -120,10 +126,11 @@ func (t *Tap) Read(pcm []int16) (n int, err error) {
 	if t.stopped == nil {
 		until = t.now() - t.samples(tapSettle)
 	}
-	for ; t.taken < until && n+TapChannels <= len(pcm); t.taken++ {
-		pair := t.at(t.taken)
-		n += copy(pcm[n:], pair)
-		clear(pair)
+	for t.taken < until && n+TapChannels <= len(pcm) {
+		run := t.run(t.taken, min(until-t.taken, int64(len(pcm)-n)/TapChannels))
+		n += copy(pcm[n:], run)
+		clear(run)
+		t.taken += int64(len(run) / TapChannels)
 	}
 	if t.taken < until {
 		return n, nil

@@ -103,7 +103,9 @@ func (l *WebRTCLeg) decode(microphone *webrtc.TrackRemote) error {
 		}
 		if err == nil && packet.Unmarshal(datagram[:n]) == nil {
 			l.decodeOne(l.Done(), decoder, &packet.Header, packet.Payload)
-			l.engine.summon(l)
+			if c := l.clock.Load(); c != nil {
+				c.summon(l)
+			}
 		}
 	}
 	return nil

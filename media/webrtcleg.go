@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pion/webrtc/v4"
@@ -27,7 +28,7 @@ var ErrSetupTimeout = errors.New("the browser did not connect: check that it can
 // A WebRTCLeg is a call's audio to and from a browser. It is an [audio.Line].
 type WebRTCLeg struct {
 	line
-	engine    *Engine
+	clock     atomic.Pointer[clock] // nil until the offer is answered
 	log       *slog.Logger
 	peer      *webrtc.PeerConnection
 	voice     *webrtc.TrackLocalStaticRTP
@@ -67,12 +68,11 @@ func (w *WebRTC) newLeg() (*WebRTCLeg, error) {
 		return nil, errors.Join(err, peer.Close())
 	}
 	l := &WebRTCLeg{
-		line: line{scratch: &w.engine.scratch}, engine: w.engine, log: w.engine.log, peer: peer, voice: voice,
+		log: w.engine.log, peer: peer, voice: voice,
 		connected: make(chan struct{}), channel: make(chan *webrtc.DataChannel, 1), messages: make(chan []byte, queuedMessages),
 		opusQueues: newOpusQueues(),
 	}
 	l.ctx, l.end = context.WithCancelCause(w.ctx)
-	l.start(opus.Format)
 	l.watch()
 	return l, nil
 }

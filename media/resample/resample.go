@@ -28,6 +28,14 @@ func New(from, to int) *Resampler {
 	return r
 }
 
+// Held returns how many samples of output are held back.
+func (r *Resampler) Held() int {
+	if r.filter == nil {
+		return 0
+	}
+	return r.filter.taps / 2 * r.filter.up / r.filter.down
+}
+
 // Process appends the resampled src to dst.
 func (r *Resampler) Process(dst, src []int16) []int16 {
 	if r.filter == nil {

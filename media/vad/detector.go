@@ -104,6 +104,7 @@ func New(lineRate int, scratch *Scratch) *Detector {
 	d := &Detector{scratch: scratch, floor: newNoiseFloor(), echo: echoJudge{scratch: scratch}}
 	if lineRate != rate {
 		d.heard, d.played = resample.New(lineRate, rate), resample.New(lineRate, rate)
+		d.pending = d.heard.Held() // so that each packet still ends a block, and is judged as it comes
 	}
 	if w := silero(); w != nil {
 		d.network = &network{weights: w, layers: &scratch.layers}
