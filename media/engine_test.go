@@ -232,7 +232,7 @@ func BenchmarkCallSecond(b *testing.B) {
 
 func TestLegsAreSharedAmongTheCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
-	e, err := NewEngine(Options{IP: loopback, LowPort: lowPort, HighPort: lowPort + 10*legsAtATime})
+	e, err := NewEngine(Options{IP: loopback, LowPort: 12000, HighPort: 12000 + 10*legsAtATime}) // apart from other tests' ports
 	succeed(t, err)
 	defer e.Close()
 	for _, step := range []struct {
