@@ -45,7 +45,7 @@ bench-secure: build
 
 bench-setups: build
 	bin/offhook bench --kind setups
-	bin/offhook bench --kind setups --webhook --rate 250
+	bin/offhook bench --kind setups --webhook --rate 150
 	bin/offhook bench --kind setups --webhook --analysis --rate 50
 
 bench-browser: build
