@@ -39,7 +39,14 @@ func simplify(request provider.Request) []record.Message {
 		switch text := strings.TrimSpace(message.Text); {
 		case text == "", unspoken[message.ToolCallID] && message.Role == record.Tool:
 		case message.Role == record.Tool:
-			add(record.System, "Answer with this information:\n"+flatten(text))
+			// It heeds a result more often if the question comes after it.
+			var question string
+			if last := len(messages) - 1; last >= 0 && messages[last].Role == record.User {
+				question, messages = messages[last].Text, messages[:last]
+			}
+			if add(record.System, "Answer with this information:\n"+flatten(text)); question != "" {
+				add(record.User, question)
+			}
 		default:
 			add(message.Role, text)
 		}
