@@ -23,7 +23,6 @@ import (
 	"syscall"
 	"time"
 
-	"offhook/media/opus"
 	"offhook/media/vad"
 )
 
@@ -165,18 +164,21 @@ func (e *Engine) openNext() (*RTPLeg, error) {
 	return leg, nil
 }
 
-// adopt puts a browser's leg on a clock.
+// browserClock returns the clock for a leg that is adopted once its offer is answered.
+func (e *Engine) browserClock() *clock {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.nextClock()
+}
+
+// adopt puts a browser's leg on its clock.
 func (e *Engine) adopt(leg *WebRTCLeg) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.closed {
 		return net.ErrClosed
 	}
-	c := e.nextClock()
-	leg.scratch = &c.scratch
-	leg.start(opus.Format)
-	leg.clock.Store(c)
-	c.take(leg)
+	leg.clock.take(leg)
 	return nil
 }
 

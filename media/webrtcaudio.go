@@ -103,9 +103,7 @@ func (l *WebRTCLeg) decode(microphone *webrtc.TrackRemote) error {
 		}
 		if err == nil && packet.Unmarshal(datagram[:n]) == nil {
 			l.decodeOne(l.Done(), decoder, &packet.Header, packet.Payload)
-			if c := l.clock.Load(); c != nil {
-				c.summon(l)
-			}
+			l.clock.summon(l)
 		}
 	}
 	return nil

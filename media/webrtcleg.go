@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/pion/webrtc/v4"
@@ -28,7 +27,7 @@ var ErrSetupTimeout = errors.New("the browser did not connect: check that it can
 // A WebRTCLeg is a call's audio to and from a browser. It is an [audio.Line].
 type WebRTCLeg struct {
 	line
-	clock     atomic.Pointer[clock] // nil until the offer is answered
+	clock     *clock
 	log       *slog.Logger
 	peer      *webrtc.PeerConnection
 	voice     *webrtc.TrackLocalStaticRTP
@@ -67,12 +66,14 @@ func (w *WebRTC) newLeg() (*WebRTCLeg, error) {
 	if err != nil {
 		return nil, errors.Join(err, peer.Close())
 	}
+	c := w.engine.browserClock()
 	l := &WebRTCLeg{
-		log: w.engine.log, peer: peer, voice: voice,
+		line: line{scratch: &c.scratch}, clock: c, log: w.engine.log, peer: peer, voice: voice,
 		connected: make(chan struct{}), channel: make(chan *webrtc.DataChannel, 1), messages: make(chan []byte, queuedMessages),
 		opusQueues: newOpusQueues(),
 	}
 	l.ctx, l.end = context.WithCancelCause(w.ctx)
+	l.start(opus.Format)
 	l.watch()
 	return l, nil
 }
