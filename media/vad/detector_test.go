@@ -170,6 +170,50 @@ func TestLoudEchoIsLearnt(t *testing.T) {
 	}
 }
 
+func TestEchoOfALowVoiceIsNotSound(t *testing.T) {
+	const reflection = 11 * ms
+	played := resample.New(rate, 3*rate).Process(nil, recording(t, "conf-onlyperson")) // a third of the pitch
+	for delay := 100 * ms; delay <= 400*ms; delay += 299 {
+		d, heard := New(rate, new(Scratch)), hiss(14, delay+reflection+len(played))
+		for i, sample := range played {
+			heard[delay+i] += sample / 4 // 12 dB down
+			heard[delay+reflection+i] += sample / 10
+		}
+		for i := 0; i+20*ms <= len(played); i += 20 * ms {
+			d.Played(played[i:][:20*ms])
+			if d.Hear(heard[i:][:20*ms]) > Echo {
+				t.Fatalf("echo %d ms late was passed on after %d ms", delay/ms, i/ms)
+			}
+		}
+	}
+}
+
+// A caller's own voice must not be learnt as the line's echo.
+func TestTalkingOverTheAgentDoesNotDeafenIt(t *testing.T) {
+	reply, caller := recording(t, "conf-onlyperson")[:2000*ms], recording(t, "all-circuits-busy-now")
+	d := New(rate, new(Scratch))
+	for round := range 30 {
+		const start = 300 * ms // before the line has been quiet for long enough to count as clean
+		heard, detected := hiss(14, 4*rate), 0
+		for i, sample := range caller {
+			heard[start+i] += sample / 2
+		}
+		for i := 0; i < len(heard); i += 20 * ms {
+			played := make([]int16, 20*ms)
+			if detected == 0 && i < len(reply) {
+				copy(played, reply[i:])
+			}
+			d.Played(played)
+			if d.Hear(heard[i:][:20*ms]) == Speech && detected == 0 {
+				detected = i + 20*ms
+			}
+		}
+		if detected == 0 || detected > start+140*ms {
+			t.Fatalf("in round %d the caller was detected after %d ms", round, (detected-start)/ms)
+		}
+	}
+}
+
 func TestSpeechThatTurnsIntoNoiseEnds(t *testing.T) {
 	speech := recording(t, "all-circuits-busy-now")[:500*ms]
 	withEachDetector(t, func(t *testing.T, withModel bool) {

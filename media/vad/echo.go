@@ -18,8 +18,11 @@ const (
 	coupling      = 1.0 / 10
 	cleanCoupling = 1.0 / 500
 	cleanAfter    = 60
-	// A line that returns more is allowed headroom times what it has returned so far, up to 5 dB down.
-	headroom, loudCoupling = 4, 1.0 / 3
+	// Until measuredAfter audible blocks have been played, it may be only 5 dB down.
+	firstCoupling, measuredAfter = 1.0 / 3, 100
+	// A line that returns more is allowed headroom times what it has returned so far. That much is needed
+	// for a low voice, whose power in a block depends on where its pitch pulses fall.
+	headroom, loudCoupling = 12, 0.7
 	nearlyEcho             = 0.3 // the unexplained share under which a block counts as returned
 
 	reverberation = 0.6  // the share of a block's power that a room keeps for the next
@@ -35,6 +38,7 @@ type spectrum [bands]float32
 type echoJudge struct {
 	scratch  *Scratch
 	written  int     // samples played
+	audible  int     // those of them that could be heard
 	level    float32 // the power of the latest
 	lastLoud int     // the played blocks up to the last audible one
 	analysed int     // played blocks whose spectra are in played
@@ -55,7 +59,7 @@ func (e *echoJudge) play(pcm []int16) {
 		part := pcm[:min(len(pcm), len(e.samples)-at, windowSize)]
 		e.written, pcm = e.written+len(part), pcm[len(part):]
 		if e.level = f32.SumOfSquares(e.scratch.floats(part)) / float32(len(part)); e.level > faintest {
-			e.lastLoud = e.written/blockSize + 1
+			e.lastLoud, e.audible = e.written/blockSize+1, e.audible+len(part)
 			e.sent += float64(e.level) * float64(len(part)) / blockSize
 		}
 		if (e.written-len(part))/blockSize-e.lastLoud <= ringBlocks { // after that it holds nothing audible
@@ -81,7 +85,7 @@ func (e *echoJudge) explains(recent []int16, loud bool, noise float32) bool {
 	}
 	gain := float32(cleanCoupling)
 	if e.quiet < cleanAfter {
-		gain, e.quiet = float32(min(max(coupling, headroom*e.returned/e.sent), loudCoupling)), 0
+		gain, e.quiet = e.allowance(), 0
 	}
 	e.analysePlayed()
 	heard := e.analyse(recent[len(recent)-spectrumSize:])
@@ -102,6 +106,15 @@ func (e *echoJudge) explains(recent []int16, loud bool, noise float32) bool {
 		e.returned += float64(total)
 	}
 	return least < unexplained
+}
+
+// allowance returns the share of what is played that may come back on a line that is not known to be clean.
+func (e *echoJudge) allowance() float32 {
+	least := coupling
+	if e.audible < measuredAfter*blockSize {
+		least = firstCoupling
+	}
+	return float32(min(max(least, headroom*e.returned/e.sent), loudCoupling))
 }
 
 // analysePlayed brings the played spectra up to date. Each also covers the block after it,
