@@ -49,9 +49,9 @@ func (v vocabulary) lexicon() *lexicon {
 		}
 	}
 	l := &lexicon{
-		fillers:    setOf("hm hmm hmmm mm mmm uh uhm umm ahem ugh " + v.fillers),
+		fillers:    setOf("hm hmm hmmm hum mm mmm uh uhm umm ahem ugh " + v.fillers),
 		asides:     setOf("oh ah aah ooh eh huh ha haha wow " + v.asides),
-		agreements: setOf("ok okay mhm mhmm mmhm mmhmm uhhuh aha ahha " + v.agreements + " " + v.praise + framed.String()),
+		agreements: setOf("ok okay mhm mhmm mmhm mmhmm umhum umhm umhmm uhhum uhhuh aha ahha " + v.agreements + " " + v.praise + framed.String()),
 		objections: setOf("stop " + v.objections),
 		leads:      setOf(v.leads), leanings: setOf(v.leanings), numbers: setOf(v.numbers),
 		determiners: setOf(v.indefinites + " " + v.definites), definites: setOf(v.definites), modifiers: setOf(v.modifiers),
@@ -66,7 +66,7 @@ var anyLanguage = vocabulary{}.lexicon()
 var lexicons = map[string]*lexicon{
 	"en": vocabulary{
 		fillers: "um er erm",
-		asides: "hello hi hey bye byebye goodbye youtoo well then really whoa aw aww ohh ahh phew gosh goodness mygoodness ohmy ohmygod ohdear " +
+		asides: "hello hi hey goodmorning goodafternoon goodevening bye byebye goodbye youtoo well then really whoa aw aww ohh ahh phew gosh goodness mygoodness ohmy ohmygod ohdear " +
 			"thanks thankyou thanksalot thankssomuch thanksverymuch thankyousomuch thankyouverymuch thanksforthat manythanks cheers " +
 			"appreciateit appreciatethat iappreciateit iappreciatethat muchappreciated thankgoodness " +
 			"isee iseenow iseewhatyoumean ihearyou ifollow imwithyou imlistening imfollowing isthatso isthatright youdontsay nokidding " +

@@ -72,6 +72,8 @@ func (m *Machine) mayBeMisheard(words []string) bool {
 		return true
 	case u.speaking:
 		return !m.passed(u.changed.Add(briefSpeech - u.voiced))
+	case m.floor == paused && !m.quietFor(longestPause): // the agent is silent, so waiting costs nothing
+		return !m.wordsAreIn()
 	}
 	return len(words) == 1 && !m.wordsAreIn()
 }

@@ -73,13 +73,13 @@ const (
 	// draftLead is about what providers need to start a reply. A draft made any earlier before
 	// the turn can end would gain nothing, and be thrown away more often.
 	draftLead     = 500 * time.Millisecond
-	asideOver     = 300 * time.Millisecond // silence after a backchannel, before playing on
-	briefSpeech   = 550 * time.Millisecond // until then, speech that goes on may be a half-heard backchannel
-	scrap         = 280 * time.Millisecond // less voice than this is seldom a whole word
-	goesOnWithin  = 400 * time.Millisecond // speech this soon after a turn is the rest of it, not a reaction to the reply
-	longestPause  = 900 * time.Millisecond // playback waits no longer than this for words
-	longestNoise  = 10 * time.Second       // nobody speaks for this long without a gap or a word
-	worthAsking   = 700 * time.Millisecond // less wordless speech than this is a cough
+	asideOver     = 300 * time.Millisecond  // silence after a backchannel, before playing on
+	briefSpeech   = 1500 * time.Millisecond // until then, speech that goes on may be a half-heard backchannel
+	scrap         = 280 * time.Millisecond  // less voice than this is seldom a whole word
+	goesOnWithin  = 400 * time.Millisecond  // speech this soon after a turn is the rest of it, not a reaction to the reply
+	longestPause  = 900 * time.Millisecond  // playback waits no longer than this for words
+	longestNoise  = 10 * time.Second        // nobody speaks for this long without a gap or a word
+	worthAsking   = 700 * time.Millisecond  // less wordless speech than this is a cough
 	wordlessQuiet = 1200 * time.Millisecond
 	keyPause      = 2500 * time.Millisecond
 	maxKeys       = 64
