@@ -25,6 +25,7 @@ const (
 	noise        = "noise"
 	echo         = "echo"
 	interruption = "interruption"
+	hum          = "closed-mouth hum"
 )
 
 var espeakVoices = []string{"en-us", "en-us+f3", "en-gb", "en-us+m3"}
@@ -152,6 +153,13 @@ func (s *studio) recordedSentences() [][]string {
 	})
 }
 
+var twoHums, oneHum = regexp.MustCompile(`(?i)\bm+-?hm+\b`), regexp.MustCompile(`(?i)\bmm+\b`)
+
+// pronounced respells the hums that every voice would read out as letters, "em em aitch em".
+func pronounced(script string) string {
+	return oneHum.ReplaceAllString(twoHums.ReplaceAllString(script, "um-hum"), "um")
+}
+
 // overlaps returns the scenes in which something is heard while the agent speaks.
 func (s *studio) overlaps() (scenes []*scene) {
 	add := func(kind, voice, script string, sound func(*rand.Rand) clip) {
@@ -161,7 +169,7 @@ func (s *studio) overlaps() (scenes []*scene) {
 	}
 	addSpeech := func(kind string, gain float64, voices []string, script string) {
 		for _, voice := range voices {
-			add(kind, voice, script, func(*rand.Rand) clip { return s.say(voice, script).atLevel(speechLevel * decibels(gain)) })
+			add(kind, voice, script, func(*rand.Rand) clip { return s.say(voice, pronounced(script)).atLevel(speechLevel * decibels(gain)) })
 		}
 	}
 	for i, text := range s.lines("backchannels.txt") {
@@ -171,7 +179,7 @@ func (s *studio) overlaps() (scenes []*scene) {
 		addSpeech(interruption, 0, voicesFor(i), text)
 	}
 	// A take's name is its seed.
-	label, noiseTakes, echoTakes := " blind ", 8, 36
+	label, noiseTakes, echoTakes := " held out ", 12, 54
 	if *part == tuning {
 		label, noiseTakes, echoTakes = " ", 10, 80
 		for _, name := range []string{"digits/oh", "auth-thankyou"} {
@@ -185,6 +193,9 @@ func (s *studio) overlaps() (scenes []*scene) {
 		for _, n := range noises {
 			add(noise, "", fmt.Sprint(n.name, label, take), func(r *rand.Rand) clip { return n.make(r).atLevel(speechLevel * decibels(2-12*r.Float64())) })
 		}
+	}
+	for take := range 40 {
+		add(hum, "", fmt.Sprint("hum", label, take), func(r *rand.Rand) clip { return hummed(r).atLevel(speechLevel * decibels(-4)) })
 	}
 	for take := range echoTakes {
 		add(echo, "", fmt.Sprint("echo", label, take), func(*rand.Rand) clip { return silence(2 * time.Second) })

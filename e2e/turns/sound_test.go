@@ -183,3 +183,26 @@ func burst(random *rand.Rand, length time.Duration, frequency, sharpness, decay 
 	}
 	return c
 }
+
+// hummed is "mm" or "mm-hm" with the lips closed: a voice's harmonics through the nose's one low resonance.
+func hummed(random *rand.Rand) clip {
+	pitch, nasal := 90+150*random.Float64(), 230+80*random.Float64()
+	syllable := func(length time.Duration, from, to float64) clip { // in semitones
+		c, phase := silence(length), 0.0
+		for i := range c {
+			done := float64(i) / float64(len(c))
+			now := pitch * math.Pow(2, (from+(to-from)*done)/12) * (1 + 0.02*random.NormFloat64())
+			phase += 2 * math.Pi * now / rate
+			for n := 1.0; n*now < 3400; n++ {
+				c[i] += math.Sin(n*phase) * (1/math.Hypot(1, (n*now-nasal)/90) + 0.08) / n
+			}
+			c[i] *= min(1, 8*done, 4*(1-done))
+		}
+		return c.atLevel(1)
+	}
+	if random.IntN(4) == 0 {
+		return syllable(between(random, 300*ms, 700*ms), 2, -3)
+	}
+	breath := burst(random, between(random, 50*ms, 110*ms), 1000, 0.5, 0).atLevel(0.06)
+	return slices.Concat(syllable(between(random, 140*ms, 240*ms), 0, -1), breath, syllable(between(random, 180*ms, 380*ms), 0, 6*random.Float64()))
+}

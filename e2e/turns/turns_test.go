@@ -39,7 +39,7 @@ func TestOverlaps(t *testing.T) {
 	results := s.playAll(s.overlaps(), s, configs.TurnHandling{}, true)
 	list(results)
 	fmt.Printf("\n%-32s %14s %20s\n", "Over the agent's speech", "ended a reply", "or entered history")
-	for _, kinds := range [][]string{{backchannel}, {noise}, {echo}, {backchannel, noise, echo}, {interruption}} {
+	for _, kinds := range [][]string{{backchannel}, {noise}, {echo}, {backchannel, noise, echo}, {interruption}, {hum}} {
 		fmt.Printf("%-32s %14s %20s\n", strings.Join(kinds, ", "),
 			share(results, kinds, func(o outcome) bool { return o.ended }),
 			share(results, kinds, func(o outcome) bool { return o.ended || o.entered }))
