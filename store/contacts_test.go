@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -98,9 +99,17 @@ func TestPastHasAnsweredCallsInOrder(t *testing.T) {
 		contact := newContact("a", "+1")
 		live, summarised, unanswered, other := newCall(contact), ended(newCall(contact)), ended(newCall(contact)), newCall(newContact("a", "+2"))
 		live.AnsweredAt, unanswered.AnsweredAt = summarised.AnsweredAt.Add(time.Second), time.Time{}
-		timeline := []record.Entry{{Seq: 2, Role: record.User, Text: "Hello"}, {Seq: 10, Role: record.Tool, Text: "ok", Tool: &record.ToolUse{Index: 1}}}
+		timeline := []record.Entry{
+			{Seq: 2, Role: record.User, Text: "Hello"},
+			{Seq: 10, Role: record.Tool, Text: "ok", Tool: &record.ToolUse{ID: "t", Index: 1}},
+			{Seq: 11, Role: record.Event, Text: "Not done.", Amends: "t"},
+			{Seq: 12, Role: record.Event, Text: "The transfer failed.", Told: true},
+		}
 		for _, call := range []record.Call{live, summarised, unanswered, other} {
-			write(t, s, saveCall(call), saveEntry(call.ID, timeline[1]), saveEntry(call.ID, timeline[0]))
+			write(t, s, saveCall(call))
+			for _, entry := range slices.Backward(timeline) {
+				write(t, s, saveEntry(call.ID, entry))
+			}
 		}
 		analysis := record.Analysis{Status: record.AnalysisCompleted, Summary: "Said hello."}
 		reported(t, s, func(ctx context.Context, tx store.Tx) (bool, error) {

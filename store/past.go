@@ -57,7 +57,7 @@ func (r Reader) shownTimelines(ctx context.Context, ids []any) (map[string][]rec
 			}
 			timelines[l.callID] = append(timeline, l.Entry)
 		},
-		`SELECT call_id, seq, role, text, CASE WHEN role = 'tool' THEN detail ELSE '' END
+		`SELECT call_id, seq, role, text, CASE WHEN role IN ('tool', 'event') THEN detail ELSE '' END
 			FROM entries WHERE call_id IN (`+placeholders(len(ids))+`) ORDER BY call_id, seq`, ids...)
 	return timelines, err
 }
