@@ -87,6 +87,17 @@ func TestQuoteKeepsBothEndsOfALongCall(t *testing.T) {
 	}
 }
 
+func TestQuoteSaysWhatDidNotHappen(t *testing.T) {
+	quoted := Quote([]record.Entry{
+		{Role: record.Event, Text: "Not done.", Amends: "t"},
+		{Role: record.Event, Text: "A fallback took over."},
+		{Role: record.Event, Text: "The transfer failed.", Told: true},
+	}, 1000, " ")
+	if want := `Notice to the agent: "Not done." Notice to the agent: "The transfer failed."`; quoted != want {
+		t.Errorf("got %s, want %s", quoted, want)
+	}
+}
+
 func TestReplayHasWholePairsAndAStablePrefix(t *testing.T) {
 	past := pastCalls(3)
 	shorter, longer := Replay(past[:2]), Replay(past)

@@ -47,7 +47,7 @@ func Briefing(calls []record.PastCall) record.Message {
 func Quote(timeline []record.Entry, limit int, separator string) string {
 	var said []*record.Entry
 	for i := range timeline {
-		if e := &timeline[i]; e.Tool != nil || e.Role == record.User || e.Role == record.Assistant {
+		if e := &timeline[i]; e.Tool != nil || e.Role == record.User || e.Role == record.Assistant || e.Told || e.Amends != "" {
 			said = append(said, e)
 		}
 	}
@@ -79,6 +79,8 @@ func quoteEntry(e *record.Entry, limit int) string {
 		return fmt.Sprintf("Tool %s, given %.500q, returned: %q", e.Tool.Name, e.Tool.Arguments, text)
 	case e.Role == record.User:
 		return quoted("Caller: ", text)
+	case e.Role == record.Event:
+		return quoted("Notice to the agent: ", text)
 	}
 	return quoted("Agent: ", text)
 }
