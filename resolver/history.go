@@ -101,12 +101,7 @@ func (h *History) Shorten(share float64, timeline []record.Entry) bool {
 	}
 	sizes, total := make([]int, len(h.past)), 0
 	for i, call := range h.past {
-		sizes[i] = 1
-		for _, e := range call.Timeline {
-			if sizes[i] += len(e.Text); e.Tool != nil {
-				sizes[i] += len(e.Tool.Arguments)
-			}
-		}
+		sizes[i] = h.size(call)
 		total += sizes[i]
 	}
 	for i, dropped := 0, 0; len(h.past) > 0 && (i == 0 || float64(dropped) < share*float64(total)); i++ {
@@ -115,6 +110,19 @@ func (h *History) Shorten(share float64, timeline []record.Entry) bool {
 	}
 	h.render()
 	return true
+}
+
+// size returns about how many bytes of an earlier call a model is shown.
+func (h *History) size(call record.PastCall) (bytes int) {
+	if h.mode == configs.Summary {
+		return len(brief(call))
+	}
+	for _, e := range call.Timeline {
+		if bytes += len(e.Text); e.Tool != nil {
+			bytes += len(e.Tool.Arguments)
+		}
+	}
+	return bytes
 }
 
 // HandOff returns the history that a handoff's target starts from.

@@ -136,6 +136,19 @@ func TestShortenDropsWholeCallsAndThenWholeTurns(t *testing.T) {
 	}
 }
 
+func TestShortenWeighsWhatABriefingShows(t *testing.T) {
+	past := pastCalls(20)
+	for i := range past {
+		past[i].Timeline = nil // the store reads none for a call that has a summary
+	}
+	past[19].Analysis, past[19].Timeline = &record.Analysis{Status: record.AnalysisPending}, turns(strings.Repeat("word ", 40))
+	h := historyIn(configs.Summary, past)
+	h.Shorten(0.3, nil)
+	if left := h.Context().LeftOut; len(left) < 6 || len(left) > 10 {
+		t.Errorf("for three tenths of the briefing, it left out %v", left)
+	}
+}
+
 func TestHandOff(t *testing.T) {
 	now := turns("x", "y", "z")
 	for _, test := range []struct {
