@@ -101,3 +101,19 @@ func TestCatalogKeepsWhatCallsNeed(t *testing.T) {
 		}
 	})
 }
+
+func TestNodeKeyThatIsKnownAlreadyStillRevokesTheEarlierOne(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *store.Store) {
+		check(t, s.Catalog.SetNodeKey(t.Context(), "earlier"))
+		// In a cluster, another node that was restarted first has stored it.
+		_, next, err := s.Catalog.CreateKey(t.Context(), store.Key{Tenant: configs.DefaultTenant, Name: "Next", Scope: configs.FullScope})
+		check(t, err)
+		for range 2 {
+			check(t, s.Catalog.SetNodeKey(t.Context(), next))
+			for secret, want := range map[string]bool{"earlier": false, next: true} {
+				_, known := s.Catalog.Authenticate(secret)
+				same(t, secret+" is known", known, want)
+			}
+		}
+	})
+}

@@ -78,7 +78,8 @@ func (c *Catalog) SetNodeKey(ctx context.Context, secret string) error {
 		KeyTerms: configs.KeyTerms{Name: "Node key", Scope: configs.FullScope},
 	}
 	if held, ok := c.Authenticate(secret); ok && held.Tenant == key.Tenant && held.Scope != "" {
-		return nil
+		// It is stored already, perhaps by another node that shares it.
+		return c.replaceKeys(ctx, c.keysThat(func(k Key) bool { return k.ID == key.ID && k.Hash != key.Hash }))
 	}
 	return c.replaceKeys(ctx, c.keysThat(func(k Key) bool { return k.ID == key.ID || k.Hash == key.Hash }), key)
 }
