@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -115,5 +116,22 @@ func TestNodeKeyThatIsKnownAlreadyStillRevokesTheEarlierOne(t *testing.T) {
 				same(t, secret+" is known", known, want)
 			}
 		}
+	})
+}
+
+// One node may delete an agent at the moment when another pins a number to it.
+func TestPinToNothingDoesNotKeepANodeFromStarting(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, options store.Options) {
+		s, err := store.Open(t.Context(), options)
+		check(t, err)
+		check(t, fillCatalog(t, s.Catalog, configs.DefaultTenant))
+		write(t, s, func(ctx context.Context, tx store.Tx) error {
+			_, err := tx.SQL.ExecContext(ctx, `DELETE FROM agent_versions; DELETE FROM resources WHERE kind = 'agents'`)
+			return err
+		})
+		check(t, s.Close(t.Context()))
+		c := storetest.Open(t, options).Catalog
+		same(t, "the pinned version", c.Published(configs.DefaultTenant, "a", 1), nil)
+		check(t, c.Delete(t.Context(), configs.DefaultTenant, configs.Numbers, "+14155550100"))
 	})
 }

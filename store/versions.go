@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -33,7 +34,8 @@ func (c *Catalog) loadVersions(ctx context.Context, into *snapshot) error {
 	}
 	for _, number := range into.numbers {
 		if key := (versionKey{number.Tenant, number.AgentID, number.AgentVersion}); key.version != 0 && into.versions[key] == nil {
-			if into.versions[key], err = c.readVersion(ctx, key); err != nil {
+			// One node may have deleted the agent as another pinned it. Only that number's calls then fail.
+			if into.versions[key], err = c.readVersion(ctx, key); err != nil && !errors.Is(err, ErrNotFound) {
 				return err
 			}
 		}
