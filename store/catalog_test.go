@@ -135,3 +135,23 @@ func TestPinToNothingDoesNotKeepANodeFromStarting(t *testing.T) {
 		check(t, c.Delete(t.Context(), configs.DefaultTenant, configs.Numbers, "+14155550100"))
 	})
 }
+
+func TestNumberNeedsTheVersionThatAnswersToHaveAVoice(t *testing.T) {
+	const tenant = configs.DefaultTenant
+	ctx, c := t.Context(), storetest.Open(t, storetest.Options(t)).Catalog
+	check(t, fillCatalog(t, c, tenant))
+	engines := &configs.Engines{Provider: "new"}
+	for _, id := range []string{"a", "b"} {
+		check(t, c.Put(ctx, tenant, id, &configs.Agent{Config: configs.AgentConfig{Channel: configs.Text, LLM: engines}}))
+	}
+	check(t, c.Put(ctx, tenant, "+14155550101", &configs.Number{TrunkID: "t", AgentID: "a"})) // only its draft is for text
+
+	_, err := c.Publish(ctx, tenant, "b", func(*configs.Version) error { return nil })
+	check(t, err)
+	check(t, c.Put(ctx, tenant, "b", &configs.Agent{}))
+	for pin := range 2 {
+		if err := c.Put(ctx, tenant, "+14155550102", &configs.Number{TrunkID: "t", AgentID: "b", AgentVersion: pin}); err == nil || !strings.Contains(err.Error(), "text agent") {
+			t.Errorf("a number for version %d of a text agent whose draft has a voice: %v", pin, err)
+		}
+	}
+}

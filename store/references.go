@@ -23,25 +23,7 @@ func (c *Catalog) missing(tenant string, needs []configs.Reference) (p configs.P
 func (c *Catalog) fits(ctx context.Context, r configs.Resource) error {
 	switch r := r.(type) {
 	case *configs.Number:
-		if holder := c.Number(r.ID); holder != nil && holder.Tenant != r.Tenant {
-			return fmt.Errorf("%w: %s belongs to another tenant", ErrConflict, r.ID)
-		}
-		if Get[*configs.Agent](c, r.Tenant, r.AgentID).Config.Channel != configs.Voice {
-			return configs.Invalid("agent_id", "%s is a text agent; a number needs a voice agent", r.AgentID)
-		}
-		if r.AgentVersion == 0 {
-			return nil
-		}
-		pinned, err := c.FindVersion(ctx, r.Tenant, r.AgentID, r.AgentVersion)
-		if errors.Is(err, ErrNotFound) {
-			return configs.Invalid("agent_version", "%s has no published version %d", r.AgentID, r.AgentVersion)
-		} else if err != nil {
-			return err
-		}
-		if problems := c.missing(r.Tenant, pinned.Config.Needs()); problems != nil {
-			return configs.Invalid("agent_version", "that version cannot take calls: %v", problems)
-		}
-		c.update(func() { c.versions[versionKey{r.Tenant, r.AgentID, r.AgentVersion}] = pinned })
+		return c.numberFits(ctx, r)
 	case *configs.Provider:
 		for _, v := range c.Live(r.Tenant) {
 			for _, use := range v.Config.Uses() {
@@ -51,6 +33,35 @@ func (c *Catalog) fits(ctx context.Context, r configs.Resource) error {
 			}
 		}
 	}
+	return nil
+}
+
+// numberFits also keeps the version that the number is pinned to, for its calls.
+func (c *Catalog) numberFits(ctx context.Context, number *configs.Number) error {
+	if holder := c.Number(number.ID); holder != nil && holder.Tenant != number.Tenant {
+		return fmt.Errorf("%w: %s belongs to another tenant", ErrConflict, number.ID)
+	}
+	// The draft stands in for an agent that has no version yet.
+	config, pinned := &Get[*configs.Agent](c, number.Tenant, number.AgentID).Config, number.AgentVersion != 0
+	v, err := c.FindVersion(ctx, number.Tenant, number.AgentID, number.AgentVersion)
+	switch {
+	case err == nil:
+		config = &v.Config
+	case !errors.Is(err, ErrNotFound):
+		return err
+	case pinned:
+		return configs.Invalid("agent_version", "%s has no published version %d", number.AgentID, number.AgentVersion)
+	}
+	if config.Channel != configs.Voice {
+		return configs.Invalid("agent_id", "%s is a text agent; a number needs a voice agent", number.AgentID)
+	}
+	if !pinned {
+		return nil
+	}
+	if problems := c.missing(number.Tenant, config.Needs()); problems != nil {
+		return configs.Invalid("agent_version", "that version cannot take calls: %v", problems)
+	}
+	c.update(func() { c.versions[versionKey{number.Tenant, number.AgentID, number.AgentVersion}] = v })
 	return nil
 }
 
