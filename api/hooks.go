@@ -45,9 +45,12 @@ func (s *server) addHooks() {
 		})
 	handle(s, operation{id: "rotate-signing-secret", route: "POST /v1/signing-secret/rotate", summary: "Replace the secret that signs tool, admission and webhook requests"},
 		func(ctx context.Context, tenant string, in *struct{ Body *Rotation }) (SigningSecret, error) {
-			rotation := orZero(in.Body)
+			rotation, inUse := orZero(in.Body), s.catalog.SigningSecrets(tenant)
+			if len(inUse) == 0 {
+				return SigningSecret{}, store.ErrNotFound // the tenant has just been deleted
+			}
 			next := &configs.Signing{
-				Secret: cmp.Or(rotation.Secret, egress.NewSecret()), Previous: s.catalog.SigningSecrets(tenant)[0],
+				Secret: cmp.Or(rotation.Secret, egress.NewSecret()), Previous: inUse[0],
 				PreviousUntil: record.Now().Add(time.Duration(*cmp.Or(rotation.Overlap, new(24*60*60))) * time.Second),
 			}
 			err := s.catalog.Put(ctx, tenant, configs.Only, next)

@@ -227,6 +227,9 @@ func (c *Catalog) Put(ctx context.Context, tenant, id string, r configs.Resource
 
 // put is Put for a caller that holds changing.
 func (c *Catalog) put(ctx context.Context, tenant, id string, r configs.Resource) error {
+	if !c.Tenant(tenant).open() {
+		return ErrNotFound // the request was let in just before the deletion
+	}
 	if changed, err := c.Prepare(tenant, id, r); !changed {
 		return err
 	}

@@ -155,3 +155,16 @@ func TestNumberNeedsTheVersionThatAnswersToHaveAVoice(t *testing.T) {
 		}
 	}
 }
+
+// A request may be let in just before its tenant is deleted.
+func TestDeletedTenantLeavesNothingToItsNamesake(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *store.Store) {
+		ctx, c := t.Context(), s.Catalog
+		_, err := c.PutTenant(ctx, "acme", configs.TenantSettings{})
+		check(t, err)
+		check(t, c.CloseTenant(ctx, "acme"))
+		missing(t, "a write while it is deleted", c.Put(ctx, "acme", "t", &configs.Trunk{}))
+		check(t, s.PurgeTenant(ctx, "acme"))
+		missing(t, "a write after it has gone", c.Put(ctx, "acme", configs.Only, &configs.Admission{URL: "https://example.com/admit"}))
+	})
+}

@@ -88,7 +88,7 @@ func (c *Catalog) SetNodeKey(ctx context.Context, secret string) error {
 func (c *Catalog) CreateKey(ctx context.Context, key Key) (_ Key, secret string, err error) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	if tenant := c.Tenant(key.Tenant); tenant.ID == "" || tenant.Deleting {
+	if !c.Tenant(key.Tenant).open() {
 		return Key{}, "", ErrNotFound
 	}
 	problems := key.Check()

@@ -24,6 +24,9 @@ type Tenant struct {
 	Deleting  bool      `json:"deleting,omitempty" readOnly:"true" doc:"Its records are being erased."`
 }
 
+// open reports whether a tenant exists and is not being deleted.
+func (t Tenant) open() bool { return t.ID != "" && !t.Deleting }
+
 // Hash returns what is kept of a secret that has enough entropy of its own.
 func Hash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
