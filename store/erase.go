@@ -52,12 +52,17 @@ func (tx Tx) eraseContact(ctx context.Context, tenant, id string) error {
 
 func (tx Tx) eraseCalls(ctx context.Context, where string, args ...any) error {
 	erased := ` IN (SELECT id FROM calls WHERE ` + where + `)`
+	lock := `SELECT 1 FROM calls WHERE ` + where
+	if tx.postgres {
+		lock += ` FOR UPDATE`
+	}
 	for _, statement := range []string{
+		`DELETE FROM queued_calls WHERE call_id` + erased, // ahead of the lock, in the order of Claim
+		lock, // waits for an analysis that is ending, and so adding a delivery
 		`DELETE FROM river_job WHERE args ->> 'call_id'` + erased,
 		deleteRecordings + erased,
 		`DELETE FROM deliveries WHERE call_id` + erased,
 		`DELETE FROM idempotency_keys WHERE call_id` + erased,
-		`DELETE FROM queued_calls WHERE call_id` + erased,
 		`DELETE FROM sip_messages WHERE call_id` + erased,
 		`DELETE FROM entries WHERE call_id` + erased,
 		`DELETE FROM calls WHERE ` + where,

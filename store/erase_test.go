@@ -74,6 +74,26 @@ func TestErasure(t *testing.T) {
 	})
 }
 
+// An analysis that ends adds a delivery, which holds the call's whole record.
+func TestErasureTakesWhatIsWrittenMeanwhile(t *testing.T) {
+	site := newSite(t)
+	s, erased := site.node(0), make(chan error, 1)
+	id := queueWholeCall(t, s, newContact("a", ""), "gone")
+	check(t, s.Queue.Sync(t.Context()))
+	write(t, s, func(ctx context.Context, tx store.Tx) error {
+		_, analysisErr := tx.SaveAnalysis(ctx, id, record.Analysis{})
+		_, err := tx.AddDelivery(ctx, record.Delivery{ID: "msg_late", Tenant: "a", CallID: id}, "gone")
+		go func() { erased <- s.EraseCall(ctx, "a", id) }()
+		site.await("the erasure to wait for the analysis", func() (waits bool) {
+			check(t, tx.SQL.QueryRowContext(ctx, `SELECT count(*) > 0 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))`).Scan(&waits))
+			return waits
+		})
+		return errors.Join(analysisErr, err)
+	})
+	check(t, <-erased)
+	wantRows(t, s, 0, 0)
+}
+
 func TestErasureLeavesNothingInSQLiteFiles(t *testing.T) {
 	options := storetest.Options(t)
 	s, contact := storetest.Open(t, options), newContact("a", "+14155550177")
