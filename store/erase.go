@@ -5,9 +5,18 @@ import (
 	"errors"
 )
 
+// The calls that an erasure takes.
+const (
+	oneCall       = `tenant_id = $1 AND id = $2`
+	contactsCalls = `tenant_id = $1 AND contact_id = $2`
+)
+
 // EraseCall deletes a call with all that was made from it. A stranger's contact goes with it.
 func (s *Store) EraseCall(ctx context.Context, tenant, id string) error {
 	return s.erase(ctx, func(ctx context.Context, tx Tx) error {
+		if err := tx.eraseJobs(ctx, oneCall, tenant, id); err != nil {
+			return err
+		}
 		if err := tx.eraseCall(ctx, tenant, id); err != nil {
 			return err
 		}
@@ -19,6 +28,9 @@ func (s *Store) EraseCall(ctx context.Context, tenant, id string) error {
 // because they would get the same id if they called again.
 func (s *Store) EraseContact(ctx context.Context, tenant, id string) error {
 	return s.erase(ctx, func(ctx context.Context, tx Tx) error {
+		if err := tx.eraseJobs(ctx, contactsCalls, tenant, id); err != nil {
+			return err
+		}
 		if err := tx.eraseContact(ctx, tenant, id); err != nil {
 			return err
 		}
@@ -31,7 +43,7 @@ func (tx Tx) eraseCall(ctx context.Context, tenant, id string) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.eraseCalls(ctx, `tenant_id = $1 AND id = $2`, tenant, id); err != nil {
+	if err := tx.eraseCalls(ctx, oneCall, tenant, id); err != nil {
 		return err
 	}
 	return tx.run(ctx, `DELETE FROM contacts WHERE id = $1 AND their_number = '' AND contact_key = ''`, call.ContactID)
@@ -41,13 +53,19 @@ func (tx Tx) eraseContact(ctx context.Context, tenant, id string) error {
 	if _, err := tx.Contact(ctx, tenant, id); err != nil {
 		return err
 	}
-	if err := tx.eraseCalls(ctx, `tenant_id = $1 AND contact_id = $2`, tenant, id); err != nil {
+	if err := tx.eraseCalls(ctx, contactsCalls, tenant, id); err != nil {
 		return err
 	}
 	if err := tx.run(ctx, `UPDATE audit SET subject = '' WHERE tenant_id = $1 AND subject = $2`, tenant, id); err != nil {
 		return err
 	}
 	return tx.run(ctx, `DELETE FROM contacts WHERE id = $1`, id)
+}
+
+// eraseJobs reads every job, which is too slow to do for each of a batch of calls. Retention does
+// without it: a job holds only ids, and ends when it finds its call gone.
+func (tx Tx) eraseJobs(ctx context.Context, where string, args ...any) error {
+	return tx.run(ctx, `DELETE FROM river_job WHERE args ->> 'call_id' IN (SELECT id FROM calls WHERE `+where+`)`, args...)
 }
 
 func (tx Tx) eraseCalls(ctx context.Context, where string, args ...any) error {
@@ -59,7 +77,6 @@ func (tx Tx) eraseCalls(ctx context.Context, where string, args ...any) error {
 	for _, statement := range []string{
 		`DELETE FROM queued_calls WHERE call_id` + erased, // ahead of the lock, in the order of Claim
 		lock, // waits for an analysis that is ending, and so adding a delivery
-		`DELETE FROM river_job WHERE args ->> 'call_id'` + erased,
 		deleteRecordings + erased,
 		`DELETE FROM deliveries WHERE call_id` + erased,
 		`DELETE FROM idempotency_keys WHERE call_id` + erased,

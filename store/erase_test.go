@@ -13,12 +13,14 @@ import (
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/rivertype"
 
+	"offhook/configs"
 	"offhook/internal/record"
 	"offhook/store"
 	"offhook/store/storetest"
 )
 
 type job struct {
+	Tenant string `json:"tenant"`
 	CallID string `json:"call_id"`
 }
 
@@ -38,7 +40,7 @@ func queueWholeCall(t *testing.T, s *store.Store, contact record.Contact, words 
 		func(ctx context.Context, tx store.Tx) error {
 			_, deliveryErr := tx.AddDelivery(ctx, record.Delivery{ID: "msg_" + call.ID, Tenant: "a", CallID: call.ID}, words)
 			_, repeatErr := tx.SaveRepeat(ctx, store.Repeat{Tenant: "a", Key: call.ID, CallID: call.ID})
-			_, err := jobs.InsertTx(ctx, tx.SQL, job{call.ID}, nil)
+			_, err := jobs.InsertTx(ctx, tx.SQL, job{contact.Tenant, call.ID}, nil)
 			return errors.Join(deliveryErr, repeatErr, err)
 		}))
 	return call.ID
@@ -71,6 +73,18 @@ func TestErasure(t *testing.T) {
 		missing(t, "a second erasure", s.EraseContact(t.Context(), "a", known.ID))
 		_, err := s.Call(t.Context(), "a", kept)
 		check(t, err)
+	})
+}
+
+func TestPurgeLeavesNothingOfATenant(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *store.Store) {
+		_, err := s.Catalog.PutTenant(t.Context(), "a", configs.TenantSettings{})
+		check(t, err)
+		queueWholeCall(t, s, newContact("a", "+1"), "gone")
+		check(t, s.Queue.Sync(t.Context()))
+		check(t, s.Catalog.CloseTenant(t.Context(), "a"))
+		check(t, s.PurgeTenant(t.Context(), "a"))
+		wantRows(t, s, 0, 0)
 	})
 }
 
@@ -122,7 +136,7 @@ func TestErasureLeavesNothingInSQLiteFiles(t *testing.T) {
 func TestReleaseJobsFreesOnlyANodesOwn(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *store.Store) {
 		ctx, jobs := t.Context(), jobClient(t, s)
-		inserted, err := jobs.Insert(ctx, job{"call"}, &river.InsertOpts{MaxAttempts: 1})
+		inserted, err := jobs.Insert(ctx, job{CallID: "call"}, &river.InsertOpts{MaxAttempts: 1})
 		check(t, err)
 		release := func(node string, want rivertype.JobState) {
 			write(t, s, func(ctx context.Context, tx store.Tx) error { return tx.ReleaseJobs(ctx, node) })

@@ -107,6 +107,9 @@ func (s *Store) PurgeTenant(ctx context.Context, id string) error {
 		if deleted, err := tx.exec(ctx, `DELETE FROM tenants WHERE `+isClosed, id); !deleted {
 			return err
 		}
+		if err := tx.run(ctx, `DELETE FROM river_job WHERE args ->> 'tenant' = $1`, id); err != nil {
+			return err
+		}
 		return tx.clear(ctx, id, "api_keys", "resources", "agent_versions", "trunk_turns", "idempotency_keys", "deliveries", "audit")
 	})
 }
