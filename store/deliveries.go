@@ -18,10 +18,15 @@ func (tx Tx) AddDelivery(ctx context.Context, d record.Delivery, payload string)
 	return tx.exec(ctx, `INSERT INTO deliveries (`+deliveryFields+`, payload) VALUES (`+placeholders(len(columns))+`) ON CONFLICT DO NOTHING`, columns...)
 }
 
-// UpdateDelivery writes how far a delivery has come.
+// UpdateDelivery writes how far a delivery has come, unless another attempt has delivered it meanwhile.
 func (tx Tx) UpdateDelivery(ctx context.Context, d record.Delivery) error {
-	return tx.run(ctx, `UPDATE deliveries SET status = $2, attempts = $3, last_result = $4, last_attempt_at = $5 WHERE id = $1`,
+	return tx.run(ctx, `UPDATE deliveries SET status = $2, attempts = $3, last_result = $4, last_attempt_at = $5 WHERE id = $1 AND status <> 'delivered'`,
 		d.ID, d.Status, d.Attempts, d.LastResult, millis{&d.LastAttemptAt})
+}
+
+// ReopenDelivery makes a delivery pending again.
+func (tx Tx) ReopenDelivery(ctx context.Context, id string) error {
+	return tx.run(ctx, `UPDATE deliveries SET status = 'pending' WHERE id = $1`, id)
 }
 
 // Delivery returns a delivery and the body that it sends.

@@ -90,7 +90,7 @@ func (r *Runner) Resend(ctx context.Context, d record.Delivery) (record.Delivery
 	d.Status = record.DeliveryPending
 	return d, r.store.Write(ctx, func(ctx context.Context, tx store.Tx) error {
 		r.send(tx, d)
-		return tx.UpdateDelivery(ctx, d)
+		return tx.ReopenDelivery(ctx, d.ID)
 	})
 }
 
