@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
@@ -22,7 +21,7 @@ type Copied struct {
 // Copy copies all that a stopped SQLite node holds to the empty PostgreSQL database that options
 // name, in one transaction. The tables are those that SQLite lists, so none can be forgotten.
 func Copy(ctx context.Context, options Options) (copied []Copied, err error) {
-	if _, err := os.Stat(filepath.Join(options.DataDir, "offhook.db")); err != nil {
+	if _, err := os.Stat(filepath.Join(options.DataDir, databaseFile)); err != nil {
 		return nil, fmt.Errorf("there is no SQLite database to copy; name its directory with --data-dir: %w", err)
 	}
 	from, err := Open(ctx, Options{DataDir: options.DataDir, SecretKey: options.SecretKey, Log: options.Log})
@@ -84,24 +83,19 @@ func (s *Store) copyTable(ctx context.Context, to pgx.Tx, table string) (int64, 
 		return 0, err
 	}
 	defer result.Close()
-	columns, err := result.ColumnTypes()
+	names, err := result.Columns()
 	if err != nil {
 		return 0, err
 	}
-	names, values, into := make([]string, len(columns)), make([]any, len(columns)), make([]any, len(columns))
-	for i, column := range columns {
-		names[i], into[i] = column.Name(), &values[i]
+	values, into := make([]any, len(names)), make([]any, len(names))
+	for i := range values {
+		into[i] = &values[i]
 	}
 	return to.CopyFrom(ctx, pgx.Identifier{table}, names, pgx.CopyFromFunc(func() ([]any, error) {
 		if !result.Next() {
 			return nil, result.Err()
 		}
 		err := result.Scan(into...)
-		for i, value := range values {
-			if number, ok := value.(int64); ok && strings.EqualFold(columns[i].DatabaseTypeName(), "BOOLEAN") {
-				values[i] = number != 0
-			}
-		}
 		return storable(values), err
 	}))
 }
