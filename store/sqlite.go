@@ -98,7 +98,7 @@ func (c *compilingConn) QueryContext(ctx context.Context, query string, args []d
 		statement.Close()
 		return nil, err
 	}
-	return compiledRows{result, c, query, statement}, nil
+	return compiledRows{result.(driver.RowsColumnScanner), c, query, statement}, nil
 }
 
 func (c *compilingConn) Close() error {
@@ -108,7 +108,8 @@ func (c *compilingConn) Close() error {
 
 // compiledRows gives its statement back once it has been read.
 type compiledRows struct {
-	driver.Rows
+	driver.RowsColumnScanner // which spares each value a trip through an interface
+
 	conn      *compilingConn
 	query     string
 	statement sqliteStmt
@@ -116,5 +117,5 @@ type compiledRows struct {
 
 func (r compiledRows) Close() error {
 	defer r.conn.keep(r.query, r.statement)
-	return r.Rows.Close()
+	return r.RowsColumnScanner.Close()
 }
