@@ -87,6 +87,17 @@ func TestQuoteKeepsBothEndsOfALongCall(t *testing.T) {
 	}
 }
 
+func TestQuoteSaysWhatDidNotHappen(t *testing.T) {
+	quoted := Quote([]record.Entry{
+		{Role: record.Event, Text: "Not done.", Amends: "t"},
+		{Role: record.Event, Text: "A fallback took over."},
+		{Role: record.Event, Text: "The transfer failed.", Told: true},
+	}, 1000, " ")
+	if want := `Notice to the agent: "Not done." Notice to the agent: "The transfer failed."`; quoted != want {
+		t.Errorf("got %s, want %s", quoted, want)
+	}
+}
+
 func TestReplayHasWholePairsAndAStablePrefix(t *testing.T) {
 	past := pastCalls(3)
 	shorter, longer := Replay(past[:2]), Replay(past)
@@ -122,6 +133,19 @@ func TestShortenDropsWholeCallsAndThenWholeTurns(t *testing.T) {
 	}
 	if context := h.Context(); h.Shorten(0.3, now) || len(context.Loaded) > 0 || !slices.Equal(context.LeftOut, []string{"c1", "c2"}) {
 		t.Errorf("%+v: %s", context, outline(h, now))
+	}
+}
+
+func TestShortenWeighsWhatABriefingShows(t *testing.T) {
+	past := pastCalls(20)
+	for i := range past {
+		past[i].Timeline = nil // the store reads none for a call that has a summary
+	}
+	past[19].Analysis, past[19].Timeline = &record.Analysis{Status: record.AnalysisPending}, turns(strings.Repeat("word ", 40))
+	h := historyIn(configs.Summary, past)
+	h.Shorten(0.3, nil)
+	if left := h.Context().LeftOut; len(left) < 6 || len(left) > 10 {
+		t.Errorf("for three tenths of the briefing, it left out %v", left)
 	}
 }
 

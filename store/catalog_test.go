@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -99,5 +100,71 @@ func TestCatalogKeepsWhatCallsNeed(t *testing.T) {
 		if _, err := c.FindVersion(t.Context(), tenant, "a", 1); !errors.Is(err, store.ErrNotFound) {
 			t.Errorf("a deleted agent's version: %v", err)
 		}
+	})
+}
+
+func TestNodeKeyThatIsKnownAlreadyStillRevokesTheEarlierOne(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *store.Store) {
+		check(t, s.Catalog.SetNodeKey(t.Context(), "earlier"))
+		// In a cluster, another node that was restarted first has stored it.
+		_, next, err := s.Catalog.CreateKey(t.Context(), store.Key{Tenant: configs.DefaultTenant, Name: "Next", Scope: configs.FullScope})
+		check(t, err)
+		for range 2 {
+			check(t, s.Catalog.SetNodeKey(t.Context(), next))
+			for secret, want := range map[string]bool{"earlier": false, next: true} {
+				_, known := s.Catalog.Authenticate(secret)
+				same(t, secret+" is known", known, want)
+			}
+		}
+	})
+}
+
+// One node may delete an agent at the moment when another pins a number to it.
+func TestPinToNothingDoesNotKeepANodeFromStarting(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, options store.Options) {
+		s, err := store.Open(t.Context(), options)
+		check(t, err)
+		check(t, fillCatalog(t, s.Catalog, configs.DefaultTenant))
+		write(t, s, func(ctx context.Context, tx store.Tx) error {
+			_, err := tx.SQL.ExecContext(ctx, `DELETE FROM agent_versions; DELETE FROM resources WHERE kind = 'agents'`)
+			return err
+		})
+		check(t, s.Close(t.Context()))
+		c := storetest.Open(t, options).Catalog
+		same(t, "the pinned version", c.Published(configs.DefaultTenant, "a", 1), nil)
+		check(t, c.Delete(t.Context(), configs.DefaultTenant, configs.Numbers, "+14155550100"))
+	})
+}
+
+func TestNumberNeedsTheVersionThatAnswersToHaveAVoice(t *testing.T) {
+	const tenant = configs.DefaultTenant
+	ctx, c := t.Context(), storetest.Open(t, storetest.Options(t)).Catalog
+	check(t, fillCatalog(t, c, tenant))
+	engines := &configs.Engines{Provider: "new"}
+	for _, id := range []string{"a", "b"} {
+		check(t, c.Put(ctx, tenant, id, &configs.Agent{Config: configs.AgentConfig{Channel: configs.Text, LLM: engines}}))
+	}
+	check(t, c.Put(ctx, tenant, "+14155550101", &configs.Number{TrunkID: "t", AgentID: "a"})) // only its draft is for text
+
+	_, err := c.Publish(ctx, tenant, "b", func(*configs.Version) error { return nil })
+	check(t, err)
+	check(t, c.Put(ctx, tenant, "b", &configs.Agent{}))
+	for pin := range 2 {
+		if err := c.Put(ctx, tenant, "+14155550102", &configs.Number{TrunkID: "t", AgentID: "b", AgentVersion: pin}); err == nil || !strings.Contains(err.Error(), "text agent") {
+			t.Errorf("a number for version %d of a text agent whose draft has a voice: %v", pin, err)
+		}
+	}
+}
+
+// A request may be let in just before its tenant is deleted.
+func TestDeletedTenantLeavesNothingToItsNamesake(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *store.Store) {
+		ctx, c := t.Context(), s.Catalog
+		_, err := c.PutTenant(ctx, "acme", configs.TenantSettings{})
+		check(t, err)
+		check(t, c.CloseTenant(ctx, "acme"))
+		missing(t, "a write while it is deleted", c.Put(ctx, "acme", "t", &configs.Trunk{}))
+		check(t, s.PurgeTenant(ctx, "acme"))
+		missing(t, "a write after it has gone", c.Put(ctx, "acme", configs.Only, &configs.Admission{URL: "https://example.com/admit"}))
 	})
 }

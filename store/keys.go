@@ -78,7 +78,8 @@ func (c *Catalog) SetNodeKey(ctx context.Context, secret string) error {
 		KeyTerms: configs.KeyTerms{Name: "Node key", Scope: configs.FullScope},
 	}
 	if held, ok := c.Authenticate(secret); ok && held.Tenant == key.Tenant && held.Scope != "" {
-		return nil
+		// It is stored already, perhaps by another node that shares it.
+		return c.replaceKeys(ctx, c.keysThat(func(k Key) bool { return k.ID == key.ID && k.Hash != key.Hash }))
 	}
 	return c.replaceKeys(ctx, c.keysThat(func(k Key) bool { return k.ID == key.ID || k.Hash == key.Hash }), key)
 }
@@ -87,7 +88,7 @@ func (c *Catalog) SetNodeKey(ctx context.Context, secret string) error {
 func (c *Catalog) CreateKey(ctx context.Context, key Key) (_ Key, secret string, err error) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	if tenant := c.Tenant(key.Tenant); tenant.ID == "" || tenant.Deleting {
+	if !c.Tenant(key.Tenant).open() {
 		return Key{}, "", ErrNotFound
 	}
 	problems := key.Check()
