@@ -56,10 +56,20 @@ const (
 
 // Scratch is working memory for the detectors of one goroutine. Shared, it stays in the CPU's cache.
 type Scratch struct {
-	narrow []int16
-	window [windowSize]float32
-	layers layers
-	fft    [4 * bands]float32
+	narrow   []int16
+	window   [windowSize]float32
+	layers   layers
+	over     [echoSpan * bands]float32
+	spectrum [bands]float32
+	plan     *f32.STFTPlan
+}
+
+// fourier returns the transform that both Silero and the echo judge use.
+func (s *Scratch) fourier() *f32.STFTPlan {
+	if s.plan == nil {
+		s.plan, _ = f32.NewSTFTPlan(fourierSize) // fails only for a size that is no power of two
+	}
+	return s.plan
 }
 
 // floats returns up to a window of samples scaled to ±1, valid until the next call.
@@ -107,7 +117,7 @@ func New(lineRate int, scratch *Scratch) *Detector {
 		d.pending = d.heard.Held() // so that each packet still ends a block, and is judged as it comes
 	}
 	if w := silero(); w != nil {
-		d.network = &network{weights: w, layers: &scratch.layers}
+		d.network = &network{weights: w, layers: &scratch.layers, scratch: scratch}
 	}
 	return d
 }

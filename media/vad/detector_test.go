@@ -226,7 +226,7 @@ func TestSpeechThatTurnsIntoNoiseEnds(t *testing.T) {
 
 func BenchmarkSileroFrame(b *testing.B) {
 	needWeights(b)
-	n, window := network{weights: silero(), layers: new(layers)}, [windowSize]float32{}
+	n, window := New(rate, new(Scratch)).network, [windowSize]float32{}
 	for i, sample := range hiss(1000, windowSize) {
 		window[i] = float32(sample) * fullScale
 	}

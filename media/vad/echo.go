@@ -2,16 +2,15 @@ package vad
 
 import (
 	"math"
-	"sync"
+	"slices"
 
 	"github.com/tphakala/simd/f32"
 )
 
 const (
-	echoSpan     = 64 // blocks of played audio that may still come back
-	ringBlocks   = echoSpan + 2
-	spectrumSize = 128 // samples
-	bands        = 30  // of 125 Hz, from 125 Hz up
+	echoSpan   = 64 // blocks of played audio that may still come back
+	ringBlocks = echoSpan + 2
+	bands      = 30 // of 125 Hz, from 125 Hz up
 
 	// Echo is assumed to be at least 10 dB down, or 27 dB on a line that has stayed quiet under
 	// cleanAfter blocks of the present reply.
@@ -29,8 +28,6 @@ const (
 	unexplained   = 0.03 // the share of the power heard that echo may leave unexplained
 	recency       = 0.85 // the weight of the past in that share
 )
-
-type spectrum [bands]float32
 
 // An echoJudge tells whether what is heard could be the return of what was played: whether, at
 // some one delay, the played spectrum covers the heard one. It needs no training, so it holds
@@ -50,7 +47,7 @@ type echoJudge struct {
 	excess [echoSpan]float32 // the recent share of power that each alignment leaves unexplained
 
 	samples [ringBlocks * blockSize]int16 // a ring of what was played
-	played  [echoSpan]spectrum
+	played  [echoSpan * bands]float32     // a ring of spectra
 }
 
 func (e *echoJudge) play(pcm []int16) {
@@ -88,18 +85,12 @@ func (e *echoJudge) explains(recent []int16, loud bool, noise float32) bool {
 		gain, e.quiet = e.allowance(), 0
 	}
 	e.analysePlayed()
-	heard := e.analyse(recent[len(recent)-spectrumSize:])
-	total, least := f32.Sum(heard[:])+faintest, float32(1)
-	for slot := range e.played {
-		over := -noiseMargin * noise
-		for band, power := range &e.played[slot] {
-			if more := heard[band] - gain*power; more > 0 {
-				over += more
-			}
-		}
+	heard := e.analyse(recent[len(recent)-fourierSize:])
+	total, least := f32.Sum(heard)+faintest, float32(1)
+	for slot, over := range e.uncovered(heard, gain) {
 		// Both streams advance together, so a steady delay keeps its place in excess.
 		excess := &e.excess[(slot-e.heard)&(echoSpan-1)]
-		*excess = recency**excess + (1-recency)*max(over, 0)/total
+		*excess = recency**excess + (1-recency)*max(over-noiseMargin*noise, 0)/total
 		least = min(least, *excess)
 	}
 	if least < nearlyEcho {
@@ -107,6 +98,20 @@ func (e *echoJudge) explains(recent []int16, loud bool, noise float32) bool {
 	}
 	return least < unexplained
 }
+
+// uncovered returns how much of a spectrum's power is over each played one's, times gain.
+func (e *echoJudge) uncovered(heard []float32, gain float32) []float32 {
+	over, sums := e.scratch.over[:], e.scratch.window[:echoSpan]
+	for filled := copy(over, heard); filled < len(over); filled *= 2 {
+		copy(over[filled:], over[:filled])
+	}
+	f32.AddScaled(over, -gain, e.played[:])
+	f32.ReLUInPlace(over)
+	f32.DotProductStrided(sums, over, ones, echoSpan, bands, bands)
+	return sums
+}
+
+var ones = slices.Repeat([]float32{1}, bands)
 
 // allowance returns the share of what is played that may come back on a line that is not known to be clean.
 func (e *echoJudge) allowance() float32 {
@@ -122,11 +127,11 @@ func (e *echoJudge) allowance() float32 {
 func (e *echoJudge) analysePlayed() {
 	blocks := e.written / blockSize
 	for e.analysed = max(e.analysed, blocks-echoSpan); e.analysed < blocks; e.analysed++ {
-		start := (e.analysed+1)*blockSize - spectrumSize + len(e.samples)
-		var frame [spectrumSize]int16
+		start := (e.analysed+1)*blockSize - fourierSize + len(e.samples)
+		var frame [fourierSize]int16
 		n := copy(frame[:], e.samples[start%len(e.samples):])
 		copy(frame[n:], e.samples[:])
-		before, now := &e.played[(e.analysed-1)&(echoSpan-1)], &e.played[e.analysed&(echoSpan-1)]
+		before, now := e.played[(e.analysed-1)&(echoSpan-1)*bands:], e.played[e.analysed&(echoSpan-1)*bands:]
 		for band, power := range e.analyse(frame[:]) {
 			now[band] = max(power, reverberation*before[band])
 			before[band] = max(before[band], power)
@@ -135,25 +140,20 @@ func (e *echoJudge) analysePlayed() {
 }
 
 // analyse returns the power in each band, scaled so that the bands add up to the frame's.
-func (e *echoJudge) analyse(frame []int16) (s spectrum) {
-	fft := &e.scratch.fft
-	f32.DotProductStrided(fft[:], fourierBasis(), e.scratch.floats(frame), len(fft), spectrumSize, spectrumSize)
-	for i, value := range fft {
-		s[i/4] += value * value
+// It is valid until the next call.
+func (e *echoJudge) analyse(frame []int16) []float32 {
+	powers, spectrum := e.scratch.over[:bins], e.scratch.spectrum[:]
+	e.scratch.fourier().STFTPowerInto(powers, e.scratch.floats(frame), hann, fourierSize, f32.NoPad)
+	for band := range spectrum {
+		spectrum[band] = powers[2+2*band] + powers[3+2*band]
 	}
-	return s
+	return spectrum
 }
 
-// fourierBasis has a Hann-windowed cosine and sine row for each of a band's two bins.
-var fourierBasis = sync.OnceValue(func() (rows []float32) {
-	const turn = 2 * math.Pi / spectrumSize
-	scale := math.Sqrt(2/0.375) / spectrumSize
-	for row := range 4 * bands {
-		bin, phase := float64(2+row/2), float64(row%2)*math.Pi/2
-		for i := range spectrumSize {
-			t := turn * float64(i)
-			rows = append(rows, float32(scale*(0.5-0.5*math.Cos(t))*math.Cos(bin*t+phase)))
-		}
+var hann = func() (taper []float32) {
+	scale := math.Sqrt(2/0.375) / fourierSize
+	for i := range fourierSize {
+		taper = append(taper, float32(scale*(0.5-0.5*math.Cos(2*math.Pi*float64(i)/fourierSize))))
 	}
-	return rows
-})
+	return taper
+}()

@@ -21,7 +21,8 @@ const (
 type network struct {
 	*weights
 	*layers
-	memory struct{ hidden, cell [hidden]float32 }
+	scratch *Scratch
+	memory  struct{ hidden, cell [hidden]float32 }
 }
 
 // Each layer of a network reads one of these and writes the other.
@@ -48,15 +49,12 @@ func (n *network) speech(window *[windowSize]float32) float32 {
 
 // transform leaves the window's magnitude spectra in a, as [step][bin].
 func (n *network) transform(window *[windowSize]float32) {
-	padded, spectrum := n.b[:windowSize+reflected], n.b[windowSize+reflected:]
+	padded := n.b[:windowSize+reflected]
 	copy(padded, window[:])
 	for i := range reflected {
 		padded[windowSize+i] = window[windowSize-2-i]
 	}
-	for step := range steps {
-		f32.DotProductStrided(spectrum, n.basis, padded[step*fourierHop:][:fourierSize], 2*bins, fourierSize, fourierSize)
-		f32.AbsSqComplex(n.a[step*bins:][:bins], spectrum[:bins], spectrum[bins:2*bins])
-	}
+	n.scratch.fourier().STFTPowerInto(n.a[:steps*bins], padded, n.taper, fourierHop, f32.NoPad)
 	f32.Sqrt(n.a[:steps*bins], n.a[:steps*bins])
 }
 
@@ -77,10 +75,9 @@ func (c *convolution) apply(dst, src []float32, length int) int {
 // remember steps the LSTM on the features in a.
 func (n *network) remember() {
 	gates, state, cell := n.b[:], n.memory.hidden[:], n.memory.cell[:]
-	f32.DotProductStrided(gates, n.input, n.a[:hidden], 4*hidden, hidden, hidden)
-	f32.DotProductStrided(n.a[:], n.recurrent, state, 4*hidden, hidden, hidden)
-	f32.Add(gates, gates, n.a[:])
-	f32.Add(gates, gates, n.gateBias)
+	copy(gates, n.gateBias)
+	addProduct(gates, n.input, n.a[:hidden])
+	addProduct(gates, n.recurrent, state)
 	admit, keep, candidate, emit := gates[:hidden], gates[hidden:2*hidden], gates[2*hidden:3*hidden], gates[3*hidden:]
 	f32.SigmoidInPlace(gates[:2*hidden])
 	f32.TanhInPlace(candidate)
@@ -89,4 +86,14 @@ func (n *network) remember() {
 	f32.FMA(cell, admit, candidate, cell)
 	f32.Tanh(state, cell)
 	f32.Mul(state, state, emit)
+}
+
+// addProduct adds features times a matrix to sums. Its time goes on fetching weights, and it
+// fetches none for a feature of zero, as most are after a rectifier.
+func addProduct(sums, matrix, features []float32) {
+	for i, feature := range features {
+		if feature != 0 {
+			f32.AddScaled(sums, feature, matrix[i*len(sums):][:len(sums)])
+		}
+	}
 }

@@ -3,6 +3,7 @@ package vad
 import (
 	"embed"
 	"encoding/binary"
+	"slices"
 	"sync"
 
 	"github.com/tphakala/simd/f32"
@@ -13,9 +14,9 @@ var embedded embed.FS
 
 // weights are Silero VAD's 8 kHz parameters, shared by all calls.
 type weights struct {
-	basis            []float32 // the windowed Fourier transform: real rows, then imaginary
+	taper            []float32 // of its Fourier transform
 	encoder          [4]convolution
-	input, recurrent []float32 // the LSTM's gates, in the order input, forget, cell, output
+	input, recurrent []float32 // the LSTM's, as [feature][gate]; the gates are input, forget, cell and output
 	gateBias         []float32
 	output           []float32
 	outputBias       float32
@@ -48,7 +49,8 @@ func parseWeights(file []byte) *weights {
 		file = file[size:]
 		return values
 	}
-	w := &weights{basis: take(2 * bins * fourierSize)}
+	// The transform is stored as a matrix, whose first row is the taper times a cosine of 0 Hz.
+	w := &weights{taper: slices.Clone(take(2 * bins * fourierSize)[:fourierSize])}
 	w.encoder = [4]convolution{
 		{in: bins, out: 128, stride: 1}, {in: 128, out: 64, stride: 2},
 		{in: 64, out: 64, stride: 2}, {in: 64, out: hidden, stride: 1},
@@ -62,7 +64,14 @@ func parseWeights(file []byte) *weights {
 		}
 		c.bias = take(c.out)
 	}
-	w.input, w.recurrent, w.gateBias = take(4*hidden*hidden), take(4*hidden*hidden), take(4*hidden)
+	byFeature := func() []float32 {
+		matrix := make([]float32, 4*hidden*hidden)
+		for j, value := range take(len(matrix)) { // stored as [gate][feature]
+			matrix[j%hidden*4*hidden+j/hidden] = value
+		}
+		return matrix
+	}
+	w.input, w.recurrent, w.gateBias = byFeature(), byFeature(), take(4*hidden)
 	f32.Add(w.gateBias, w.gateBias, take(4*hidden))
 	w.output, w.outputBias = take(hidden), take(1)[0]
 	return w
