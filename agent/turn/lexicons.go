@@ -70,17 +70,20 @@ var lexicons = map[string]*lexicon{
 			"thanks thankyou thanksalot thankssomuch thanksverymuch thankyousomuch thankyouverymuch thanksforthat manythanks cheers " +
 			"appreciateit appreciatethat iappreciateit iappreciatethat muchappreciated thankgoodness " +
 			"isee iseenow iseewhatyoumean ihearyou ifollow imwithyou imlistening imfollowing isthatso isthatright youdontsay nokidding " +
-			"makessense thatmakessense itmakessense thathelps thatexplainsit thatsarelief goodtoknow goodtohear gladtohearit goodpoint fairpoint noted",
+			"makessense thatmakessense itmakessense thathelps thatexplainsit thatsarelief whatarelief gladtohearit goodpoint fairpoint noted " +
+			"thatdoesmakesense makesperfectsense makessensetome iseethat iseeyourpoint igetyou igetthat iunderstandthat iunderstandnow ifollowyou withyou sofar " +
+			"iknowwhatyoumean imhere imstillhere stillhere yourewelcome thatskindofyou ohmygosh ohboy blimey crikey",
 		agreements: "yes yeah yea yah ya yep yup aye sure surething forsure ofcourse exactly precisely indeed quite quiteso absolutely " +
 			"definitely certainly totally naturally agreed iagree gotit igotit ivegotit igetit gotthat gotcha gotyou gotya understood iunderstand " +
 			"iknow ibet iguess iguessso isuppose isupposeso ithoughtso rightyouare righto alrighty okeydokey okiedokie roger rogerthat copythat willdo " +
-			"verywell fairenough goodenough goodstuff goodidea goodnews greatnews niceone thatsit thatworks worksforme thatworksforme finebyme finewithme " +
-			"suitsme thatlldo soundslikeaplan noproblem notaproblem noworries nodoubt notbad goon goahead carryon keepgoing pleasegoon",
+			"verywell fairenough goodenough goodstuff goodidea gooddeal niceone thatsit thatworks worksforme thatworksforme thatllwork thatshouldwork " +
+			"suitsme thatlldo soundslikeaplan noworries nobother nodoubt allgood okeydoke yessir yesmaam goon goahead carryon keepgoing pleasegoon",
 		praise: "good great fine right alright allright okay ok true correct fair nice cool lovely perfect excellent wonderful brilliant fantastic " +
-			"awesome amazing terrific super superb splendid marvellous marvelous fabulous beautiful grand neat sweet ideal interesting " +
-			"helpful useful handy convenient clear easy reasonable",
+			"awesome amazing terrific super superb splendid marvellous marvelous fabulous beautiful grand neat ideal interesting " +
+			"helpful useful handy convenient clear easy reasonable understandable kind encouraging reassuring " +
+			"goodtoknow goodtohear nicetoknow nicetohear greattohear goodnews greatnews noproblem notaproblem notbad nottoobad finebyme finewithme",
 		frames: "thats thatis its thatllbe thatdbe thatwouldbe sounds thatsounds seems looks very so pretty quite how youre " +
-			"thatsvery thatsreally thatsso thatspretty",
+			"thatsvery thatsreally thatsso thatspretty thatsquite thatsall thatsabsolutely thatstotally thatsperfectly thatshouldbe really nothats noits",
 		objections: "wait actually no nope not what sorry pardon hold hang but why when where which who how help wrong cancel repeat again operator agent human " +
 			"person representative manager back slow slower louder listen excuse moment question enough quiet skip next never " +
 			"me my your you're don't can't didn't won't isn't please",

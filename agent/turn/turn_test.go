@@ -76,6 +76,7 @@ func TestMachine(t *testing.T) {
 		"last echo":          {timeline{0: speak, 900: replied, 950: on, 1260: off, 1300: final("Or Tuesday.")}, "1300 discard"},
 		"repeated answer":    {timeline{0: speak, 900: replied, 1100: on, 1860: off, 1900: final("On Monday.")}, "1900 draft On Monday.; 2250 take"},
 		"outlasts an echo":   {timeline{0: speak, 100: on, 400: {Kind: Words, Text: "On Monday", Said: offer}}, "100 pause; 1600 interrupt"},
+		"no, but yes":        {timeline{0: speak, 100: on, 1060: off, 1200: final("Yeah, no, that's good to know.")}, "100 pause; 1300 discard; 1300 resume"},
 		"half heard":         {timeline{0: speak, 100: on, 800: partial("Nap makes"), 1060: off, 1200: final("That makes sense.")}, "100 pause; 1300 discard; 1300 resume"},
 		"never settled":      {timeline{0: speak, 100: on, 800: partial("Blue one"), 1060: off}, "100 pause; 1900 interrupt; 3000 draft Blue one; 3000 take"},
 		"a scrap":            {timeline{0: speak, 100: on, 360: off, 400: final("Six in the east.")}, "100 pause; 600 discard; 600 resume"},

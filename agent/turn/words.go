@@ -42,7 +42,7 @@ func (l *lexicon) opensListening(words []string) bool {
 
 // beyondListening returns the words that are more than signs of listening. After a question, agreement is.
 func (l *lexicon) beyondListening(words []string, asked bool) (rest []string) {
-	const longestPhrase = 5
+	const longestPhrase = 6
 	for len(words) > 0 {
 		length, listening := 1, false
 		for n := min(longestPhrase, len(words)); n > 0; n-- {
