@@ -167,9 +167,14 @@ func (s *studio) overlaps() (scenes []*scene) {
 		c.caller = slices.Concat(silence(between(random, 1000*ms, 3500*ms)), sound(random))
 		scenes = append(scenes, c)
 	}
+	// A scene's script is its seed, so the label gives held-out words a line of their own.
+	say, label, noiseTakes, echoTakes := s.retake, " apart ", 12, 54
+	if *part == tuning {
+		say, label, noiseTakes, echoTakes = s.say, " ", 10, 80
+	}
 	addSpeech := func(kind string, gain float64, voices []string, script string) {
 		for _, voice := range voices {
-			add(kind, voice, script, func(*rand.Rand) clip { return s.say(voice, pronounced(script)).atLevel(speechLevel * decibels(gain)) })
+			add(kind, voice, strings.TrimSpace(script+label), func(*rand.Rand) clip { return say(voice, pronounced(script)).atLevel(speechLevel * decibels(gain)) })
 		}
 	}
 	for i, text := range s.lines("backchannels.txt") {
@@ -178,10 +183,7 @@ func (s *studio) overlaps() (scenes []*scene) {
 	for i, text := range s.lines("interruptions.txt") {
 		addSpeech(interruption, 0, voicesFor(i), text)
 	}
-	// A take's name is its seed.
-	label, noiseTakes, echoTakes := " held out ", 12, 54
 	if *part == tuning {
-		label, noiseTakes, echoTakes = " ", 10, 80
 		for _, name := range []string{"digits/oh", "auth-thankyou"} {
 			addSpeech(backchannel, -4, []string{recorded}, name)
 		}

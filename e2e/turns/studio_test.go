@@ -80,15 +80,21 @@ func (s *studio) cached(key []byte, produce func() ([]byte, error)) (data []byte
 }
 
 // say returns text in a voice. For the recorded voice, text names a recording.
-func (s *studio) say(voice, text string) clip {
-	data, err := s.cached([]byte(voice+"\n"+text), func() (wav []byte, err error) {
+func (s *studio) say(voice, text string) clip { return s.take("", "160", voice, text) }
+
+// retake returns text as the voice says it another time, so that it is not the sound that was tuned on.
+func (s *studio) retake(voice, text string) clip { return s.take("again ", "175", voice, text) }
+
+// take keeps speech under a name. Piper is random, and espeak-ng goes by the words a minute.
+func (s *studio) take(name, pace, voice, text string) clip {
+	data, err := s.cached([]byte(name+voice+"\n"+text), func() (wav []byte, err error) {
 		switch {
 		case strings.HasSuffix(voice, "-medium"):
 			return s.piper(voice, text)
 		case voice == recorded:
 			wav, err = os.ReadFile(filepath.Clean(recordings + text + ".wav"))
 		default:
-			wav, err = exec.CommandContext(s.t.Context(), "espeak-ng", "-v", voice, "-s", "160", "--stdout", text).Output()
+			wav, err = exec.CommandContext(s.t.Context(), "espeak-ng", "-v", voice, "-s", pace, "--stdout", text).Output()
 		}
 		if err != nil {
 			return nil, err
