@@ -15,7 +15,7 @@ const (
 	// A write costs as much as the rest of a packet's work, so audio is sent in batches, and at once when speech stops.
 	pauseBatch  = 100 * time.Millisecond // in a turn's pauses, when the recogniser may signal its end
 	speechBatch = 200 * time.Millisecond
-	idleBatch   = 400 * time.Millisecond // between turns, when nothing waits on the recogniser
+	idleBatch   = 800 * time.Millisecond // between turns, when nothing waits on the recogniser
 
 	preRoll   = 500 * time.Millisecond // speech starts before it is detected
 	maxReplay = 30 * time.Second

@@ -8,14 +8,24 @@ import (
 // A concealer covers lost audio by repeating the last pitch period as it fades, after ITU-T
 // G.711 Appendix I.
 type concealer struct {
-	rate    int
-	history []int16 // a ring of the last 40 ms heard
-	oldest  int
+	rate       int
+	history    []int16 // a ring of the last 40 ms heard
+	oldest     int
+	background int // samples of it, since the last sound
 }
 
 func newConcealer(rate int) concealer { return concealer{rate: rate, history: make([]int16, rate/25)} }
 
-func (c *concealer) remember(pcm []int16) {
+// remember skips background once it has a history full, which is as good as any later.
+func (c *concealer) remember(pcm []int16, background bool) {
+	switch {
+	case !background:
+		c.background = 0
+	case c.background >= len(c.history):
+		return
+	default:
+		c.background += len(pcm)
+	}
 	pcm = pcm[max(len(pcm)-len(c.history), 0):]
 	copy(c.history, pcm[copy(c.history[c.oldest:], pcm):])
 	c.oldest = (c.oldest + len(pcm)) % len(c.history)

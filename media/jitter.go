@@ -47,7 +47,7 @@ type jitterBuffer struct {
 	stale     int
 	lost      bool // whether packets were given up since the last audio
 
-	held     [heldLimit]heldPacket // by sequence number
+	stamps   [heldLimit]uint32 // of the latest packets, by sequence number like held
 	holding  int
 	gapSince time.Time
 
@@ -56,12 +56,13 @@ type jitterBuffer struct {
 	frameTime  time.Duration // the length of that audio
 	suppressed bool          // the peer has said that it sends no audio for now
 	lateness   time.Duration
+
+	held [heldLimit]heldPacket // last, since packets in order never touch it
 }
 
 type heldPacket struct {
-	present   bool
-	timestamp uint32
-	frame     []byte
+	present bool
+	frame   []byte
 }
 
 func newJitterBuffer(now time.Time, out listener, format audio.Format) jitterBuffer {
@@ -79,20 +80,20 @@ func (j *jitterBuffer) push(now time.Time, h *rtp.Header, frame []byte) {
 		j.flush(now)
 		j.started, j.ssrc, j.sequence, j.timestamp, ahead = true, h.SSRC, h.SequenceNumber, h.Timestamp, 0
 	case ahead < 0:
-		if j.stale++; j.held[h.SequenceNumber%heldLimit].timestamp != h.Timestamp {
+		if j.stale++; j.stamps[h.SequenceNumber%heldLimit] != h.Timestamp {
 			j.sawLateness(j.lateness + fillStep) // given up too soon, rather than a duplicate
 		}
 		return
 	}
 	j.stale = 0
-	p := &j.held[h.SequenceNumber%heldLimit]
-	if ahead == 0 {
-		p.timestamp = h.Timestamp
+	at := h.SequenceNumber % heldLimit
+	if p := &j.held[at]; ahead == 0 {
+		j.stamps[at] = h.Timestamp
 		j.suppressed = h.PayloadType == comfortNoiseType
 		j.deliver(now, h.Timestamp, frame)
 		j.release(now)
 	} else if !p.present {
-		*p = heldPacket{true, h.Timestamp, append(p.frame[:0], frame...)}
+		j.stamps[at], *p = h.Timestamp, heldPacket{true, append(p.frame[:0], frame...)}
 		if j.holding++; j.holding == 1 {
 			j.gapSince = now
 		}
@@ -136,10 +137,10 @@ func (j *jitterBuffer) skipGap(now time.Time) {
 
 // release delivers the held packets that are now in order.
 func (j *jitterBuffer) release(now time.Time) {
-	for p := &j.held[j.sequence%heldLimit]; p.present; p = &j.held[j.sequence%heldLimit] {
+	for p := &j.held[j.sequence%heldLimit]; j.holding > 0 && p.present; p = &j.held[j.sequence%heldLimit] {
 		p.present = false
 		j.holding--
-		j.deliver(now, p.timestamp, p.frame)
+		j.deliver(now, j.stamps[j.sequence%heldLimit], p.frame)
 	}
 }
 

@@ -106,7 +106,7 @@ func TestConcealmentContinuesThePitchAndFades(t *testing.T) {
 		wave[i] = int16(i % period * 100)
 	}
 	c := newConcealer(8000)
-	c.remember(wave[:500])
+	c.remember(wave[:500], false)
 	got := c.fill(nil, 500)
 	if !slices.Equal(got[:80], wave[500:580]) || slices.Max(got[480:]) != 0 {
 		t.Errorf("concealed with %v", got)

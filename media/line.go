@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pion/rtp"
+
 	"offhook/internal/audio"
 	"offhook/media/vad"
 )
@@ -21,6 +23,7 @@ const (
 type scratch struct {
 	frame, datagram []byte
 	pcm             []int16
+	packet          rtp.Packet
 	detection       vad.Scratch
 }
 
@@ -99,8 +102,9 @@ func (l *line) hear(data []byte) {
 	for frame := range slices.Chunk(data, l.format.Bytes(maxFrame)) {
 		l.pcm = l.format.Decode(l.pcm[:0], frame)
 		l.record(heardChannel)
-		l.concealer.remember(l.pcm)
-		l.pass(frame, l.detector.Hear(l.pcm))
+		verdict := l.detector.Hear(l.pcm)
+		l.concealer.remember(l.pcm, verdict == vad.Quiet)
+		l.pass(frame, verdict)
 	}
 }
 

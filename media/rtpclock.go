@@ -166,7 +166,7 @@ func (l *RTPLeg) wait(now time.Time) {
 		return
 	}
 	l.hold(l.stream.onHold())
-	for range len(l.pressed) {
+	for l.keyed.Load() && len(l.pressed) > 0 {
 		l.press(<-l.pressed)
 	}
 	if l.opus != nil {

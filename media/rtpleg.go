@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pion/rtp"
-
 	"offhook/internal/audio"
 )
 
@@ -36,6 +34,8 @@ type RTPLeg struct {
 	timedOut chan struct{}
 	err      error // set before timedOut is closed
 
+	// keyed is set before either channel is first used. Looking into one takes a trip to memory, twice a packet.
+	keyed       atomic.Bool
 	pressed     chan rune
 	keyRequests chan *keyRequest
 	meter       meter
@@ -52,7 +52,6 @@ type RTPLeg struct {
 	reporter       reporter
 	transcoder     *transcoder // nil if the payloads are in the line's format
 	opus           *opusWorker // nil with any other codec
-	packet         rtp.Packet
 	lastHeard      time.Time
 }
 

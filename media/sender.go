@@ -14,6 +14,7 @@ type sender struct {
 	stream          *Stream
 	next            time.Time
 	ssrc, timestamp uint32 // the timestamp is that of next
+	step            uint32 // of the timestamp, for each packet
 	sequence        uint16
 	flowing         bool    // false marks the next audio as the first after a pause (RFC 3551 §4.1)
 	datagram        *[]byte // scratch
@@ -27,7 +28,7 @@ func (s *sender) configure(now time.Time, stream *Stream) {
 	if s.stream == nil {
 		s.next = now
 	}
-	s.stream = stream
+	s.stream, s.step = stream, stream.Codec.ticks(stream.PacketTime)
 }
 
 // due reports whether it is time to send or skip a packet.
@@ -42,8 +43,7 @@ func (s *sender) due(now time.Time) bool {
 
 // advance lets the time of some packets pass.
 func (s *sender) advance(packets int) {
-	d := time.Duration(packets) * s.stream.PacketTime
-	s.next, s.timestamp = s.next.Add(d), s.timestamp+s.stream.Codec.ticks(d)
+	s.next, s.timestamp = s.next.Add(time.Duration(packets)*s.stream.PacketTime), s.timestamp+uint32(packets)*s.step
 }
 
 // timestampAt returns the timestamp of a moment near the next packet's.

@@ -38,6 +38,7 @@ type keyRequest struct {
 // Press tells the Ear, within 20 ms, of a key that came by signalling.
 func (l *RTPLeg) Press(key rune) {
 	if strings.ContainsRune(keys, key) {
+		l.keyed.Store(true)
 		select {
 		case l.pressed <- key:
 		default: // no hand is that fast
@@ -55,6 +56,7 @@ func (l *RTPLeg) SendKeys(ctx context.Context, sequence string) error {
 	if sequence == "" {
 		return nil
 	}
+	l.keyed.Store(true)
 	request := &keyRequest{abandoned: ctx.Done(), result: make(chan error, 1), keys: sequence}
 	for queue := l.keyRequests; ; queue = nil {
 		select {
@@ -73,6 +75,9 @@ func (l *RTPLeg) SendKeys(ctx context.Context, sequence string) error {
 
 // sendingKeys takes up a waiting request, and reports whether the next packet belongs to one.
 func (l *RTPLeg) sendingKeys() bool {
+	if !l.keyed.Load() {
+		return false
+	}
 	if l.dialling == nil {
 		select {
 		case l.dialling = <-l.keyRequests:

@@ -13,15 +13,15 @@ import (
 type Stream struct {
 	Codec       Codec
 	PayloadType uint8
-	EventType   uint8         // of telephone-event, or 0 for none
-	PacketTime  time.Duration // that the peer wants to receive; 20 ms if zero
-	Remote      netip.AddrPort
-	Control     netip.AddrPort // of RTCP; the port above Remote if zero
-	Crypto      *Crypto        // nil for plain RTP
-	Signalling  netip.Addr     // where the peer's SIP comes from
+	EventType   uint8 // of telephone-event, or 0 for none
 	// Send and Receive are our directions. Without Send the call is on hold: the ear hears
 	// silence and the track keeps its place.
 	Send, Receive bool
+	PacketTime    time.Duration // that the peer wants to receive; 20 ms if zero
+	Remote        netip.AddrPort
+	Control       netip.AddrPort // of RTCP; the port above Remote if zero
+	Crypto        *Crypto        // nil for plain RTP
+	Signalling    netip.Addr     // where the peer's SIP comes from
 }
 
 func (s *Stream) onHold() bool { return !s.Send || !s.Receive }

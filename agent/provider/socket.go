@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -140,18 +142,33 @@ func (s *Socket) write(kind websocket.MessageType, data []byte) error {
 func (s *Socket) read() {
 	defer close(s.frames)
 	for {
-		kind, data, err := s.conn.Read(context.Background())
+		frame, err := s.next()
 		if err != nil {
 			s.lost(err)
 			return
 		}
 		select {
-		case s.frames <- Frame{kind == websocket.MessageBinary, data}:
+		case s.frames <- frame:
 			s.heard.Store(true)
 		case <-s.Done():
 			return
 		}
 	}
+}
+
+// Growing a buffer for each message would be a sixth of a call's garbage.
+var messages = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (s *Socket) next() (Frame, error) {
+	kind, reader, err := s.conn.Reader(context.Background())
+	if err != nil {
+		return Frame{}, err
+	}
+	message := messages.Get().(*bytes.Buffer)
+	defer messages.Put(message)
+	message.Reset()
+	_, err = message.ReadFrom(reader)
+	return Frame{kind == websocket.MessageBinary, bytes.Clone(message.Bytes())}, err
 }
 
 func (s *Socket) lost(err error) {

@@ -3,6 +3,7 @@ package turn
 import (
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tphakala/simd/f32"
@@ -70,11 +71,11 @@ func stopsAbruptly(pcm []int16, rate int) bool {
 	const strong, faint, longestFade = 1.0 / 10, 1.0 / 160, 5 // shares of the peak's power, and blocks of 10 ms
 	powers, peak := make([]float64, 0, 1+100*len(pcm)/rate), 0.0
 	for block := range slices.Chunk(pcm, rate/100) {
-		power := 0.0
+		var power int64
 		for _, sample := range block {
-			power += float64(sample) * float64(sample)
+			power += int64(sample) * int64(sample)
 		}
-		powers, peak = append(powers, power), max(peak, power)
+		powers, peak = append(powers, float64(power)), max(peak, float64(power))
 	}
 	slices.Reverse(powers)
 	since := func(share float64) int {
@@ -85,15 +86,21 @@ func stopsAbruptly(pcm []int16, rate int) bool {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
+var lowered = sync.Pool{New: func() any { return new([]float32) }}
+
 // pitches returns the pitch, in semitones, of each frame that has one.
 func pitches(pcm []int16, rate int) (track []float64) {
 	step := rate / pitchRate
 	rate /= step
-	low := make([]float32, len(pcm)/step)
-	for i := range low {
-		for _, sample := range pcm[i*step:][:step] {
-			low[i] += float32(sample)
+	room := lowered.Get().(*[]float32)
+	low := (*room)[:0]
+	defer func() { *room = low; lowered.Put(room) }()
+	for ; len(pcm) >= step; pcm = pcm[step:] {
+		sum := 0
+		for _, sample := range pcm[:step] {
+			sum += int(sample)
 		}
+		low = append(low, float32(sum))
 	}
 	hop, size, shortest, longest := rate/framesPerSecond, rate/40, rate/highestPitch, rate/lowestPitch
 	powerAt := func(at int) float64 { return float64(f32.SumOfSquares(low[at:][:size])) }

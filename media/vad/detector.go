@@ -18,6 +18,8 @@ const (
 	rate      = 8000
 	blockSize = rate / 100
 	fullScale = 1.0 / 32768
+	// recentBlocks hold Silero's window, and the block being filled.
+	recentBlocks = windowSize/blockSize + 2
 
 	faintest    = 70 * 70 * fullScale * fullScale // the least power of a sound, -53 dBFS
 	noiseMargin = 4                               // times the noise floor's power
@@ -78,6 +80,20 @@ func (s *Scratch) floats(pcm []int16) []float32 {
 	return s.window[:len(pcm)]
 }
 
+// A ring is samples that wrap around, and where they end.
+type ring struct {
+	samples []int16
+	end     int
+}
+
+// last is floats for the latest samples of a ring.
+func (s *Scratch) last(r ring, count int) []float32 {
+	start := (r.end - count + len(r.samples)) % len(r.samples)
+	first := len(s.floats(r.samples[start:min(start+count, len(r.samples))]))
+	f32.Int16ToFloat32Scale(s.window[first:count], r.samples, fullScale)
+	return s.window[:count]
+}
+
 // narrowed returns a line's audio at the detector's rate. A nil resampler means that it is so already.
 func (s *Scratch) narrowed(r *resample.Resampler, pcm []int16) []int16 {
 	if r == nil {
@@ -103,10 +119,11 @@ type Detector struct {
 	unjudged    int // since Silero last ran
 	unconfirmed int // since speech was last confirmed
 
+	pending int // samples of the next block
+	next    int // where in recent they are
 	floor   noiseFloor
-	pending int                           // samples of the next block
-	recent  [windowSize + blockSize]int16 // a window that has been judged, and then those
 	echo    echoJudge
+	recent  [recentBlocks * blockSize]int16 // a ring
 }
 
 // New returns a detector for a line with the given sample rate.
@@ -130,10 +147,11 @@ func (d *Detector) Hear(pcm []int16) Verdict {
 	pcm = d.scratch.narrowed(d.heard, pcm)
 	found, whole := Quiet, d.pending+len(pcm) >= blockSize
 	for len(pcm) > 0 {
-		taken := copy(d.recent[windowSize+d.pending:], pcm)
+		block := d.recent[d.next:][:blockSize]
+		taken := copy(block[d.pending:], pcm)
 		if pcm, d.pending = pcm[taken:], (d.pending+taken)%blockSize; d.pending == 0 {
-			copy(d.recent[:], d.recent[blockSize:])
-			found = max(found, d.measure(d.recent[:windowSize]))
+			d.next = (d.next + blockSize) % len(d.recent)
+			found = max(found, d.measure(block))
 		}
 	}
 	if !whole {
@@ -151,9 +169,9 @@ func (d *Detector) Hear(pcm []int16) Verdict {
 	return d.verdict
 }
 
-// measure applies the tests that need no model to the last block of a window.
-func (d *Detector) measure(window []int16) Verdict {
-	block := d.scratch.floats(window[windowSize-blockSize:])
+// measure applies the tests that need no model to the latest block.
+func (d *Detector) measure(samples []int16) Verdict {
+	block := d.scratch.floats(samples)
 	mean := f32.Mean(block)
 	power := max(f32.SumOfSquares(block)/blockSize-mean*mean, 0)
 	// In a vowel each sample follows from the one before; in hiss it does not.
@@ -163,7 +181,7 @@ func (d *Detector) measure(window []int16) Verdict {
 	d.unconfirmed++
 
 	loud := power > max(faintest, noiseMargin*d.floor.power, speechRange*d.peak)
-	echo := d.echo.explains(window, loud, d.floor.power)
+	echo := d.echo.explains(ring{d.recent[:], d.next}, loud, d.floor.power)
 	if !echo {
 		d.floor.add(power)
 	}
@@ -196,5 +214,5 @@ func (d *Detector) isSpeech() bool {
 		return false
 	}
 	d.unjudged = 0
-	return d.network.speech((*[windowSize]float32)(d.scratch.floats(d.recent[:windowSize]))) > likely
+	return d.network.speech((*[windowSize]float32)(d.scratch.last(ring{d.recent[:], d.next}, windowSize))) > likely
 }

@@ -67,7 +67,7 @@ func (e *echoJudge) play(pcm []int16) {
 
 // explains is called for every block heard, with the samples that end in it. It reports whether
 // a loud block is echo and background noise alone.
-func (e *echoJudge) explains(recent []int16, loud bool, noise float32) bool {
+func (e *echoJudge) explains(recent ring, loud bool, noise float32) bool {
 	e.heard++
 	switch idle := e.lastLoud == 0 || e.written/blockSize-e.lastLoud > echoSpan; {
 	case idle:
@@ -85,7 +85,7 @@ func (e *echoJudge) explains(recent []int16, loud bool, noise float32) bool {
 		gain, e.quiet = e.allowance(), 0
 	}
 	e.analysePlayed()
-	heard := e.analyse(recent[len(recent)-fourierSize:])
+	heard := e.analyse(recent)
 	total, least := f32.Sum(heard)+faintest, float32(1)
 	for slot, over := range e.uncovered(heard, gain) {
 		// Both streams advance together, so a steady delay keeps its place in excess.
@@ -127,23 +127,19 @@ func (e *echoJudge) allowance() float32 {
 func (e *echoJudge) analysePlayed() {
 	blocks := e.written / blockSize
 	for e.analysed = max(e.analysed, blocks-echoSpan); e.analysed < blocks; e.analysed++ {
-		start := (e.analysed+1)*blockSize - fourierSize + len(e.samples)
-		var frame [fourierSize]int16
-		n := copy(frame[:], e.samples[start%len(e.samples):])
-		copy(frame[n:], e.samples[:])
 		before, now := e.played[(e.analysed-1)&(echoSpan-1)*bands:], e.played[e.analysed&(echoSpan-1)*bands:]
-		for band, power := range e.analyse(frame[:]) {
+		for band, power := range e.analyse(ring{e.samples[:], (e.analysed + 1) * blockSize}) {
 			now[band] = max(power, reverberation*before[band])
 			before[band] = max(before[band], power)
 		}
 	}
 }
 
-// analyse returns the power in each band, scaled so that the bands add up to the frame's.
+// analyse returns the power in each band of a ring's last frame, scaled so that the bands add up to the frame's.
 // It is valid until the next call.
-func (e *echoJudge) analyse(frame []int16) []float32 {
+func (e *echoJudge) analyse(r ring) []float32 {
 	powers, spectrum := e.scratch.over[:bins], e.scratch.spectrum[:]
-	e.scratch.fourier().STFTPowerInto(powers, e.scratch.floats(frame), hann, fourierSize, f32.NoPad)
+	e.scratch.fourier().STFTPowerInto(powers, e.scratch.last(r, fourierSize), hann, fourierSize, f32.NoPad)
 	for band := range spectrum {
 		spectrum[band] = powers[2+2*band] + powers[3+2*band]
 	}
