@@ -9,6 +9,7 @@ import (
 
 	"offhook/configs"
 	"offhook/internal/record"
+	"offhook/resolver"
 	"offhook/store"
 )
 
@@ -104,9 +105,7 @@ func (s *server) patchContact(ctx context.Context, tenant string, in *struct {
 		if document, err = jsonpatch.MergePatch(document, in.Body.Userdata); err != nil || json.Unmarshal(document, &patched) != nil {
 			return nil, configs.Invalid("userdata", "must be a JSON object")
 		}
-		var problems configs.Problems
-		problems.Userdata("userdata", patched)
-		return patched, problems.Err()
+		return patched, resolver.CheckUserdata(userdata, patched)
 	}
 	err := s.caughtUp(ctx).Write(ctx, func(ctx context.Context, tx store.Tx) error { return tx.EditUserdata(ctx, tenant, in.ID, patch) })
 	if err != nil {

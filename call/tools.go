@@ -67,10 +67,9 @@ func (c *Call) learn(config *configs.Tool, response []byte) {
 }
 
 func (c *Call) roomFor(userdata record.Userdata) error {
-	merged, problems := maps.Clone(c.scope.Userdata), configs.Problems{}
+	merged := maps.Clone(c.scope.Userdata)
 	maps.Copy(merged, userdata)
-	problems.Userdata("userdata", merged)
-	return problems.Err()
+	return resolver.CheckUserdata(c.scope.Userdata, merged)
 }
 
 // remember sets userdata for this call and for the contact.
