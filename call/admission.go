@@ -119,10 +119,10 @@ func (c *Call) apply(reply verdict) error {
 	if problems = append(problems, input.Check()...); len(problems) > 0 {
 		return problems
 	}
-	if agentID, pin := c.agentID, c.pin; reply.AgentID != "" && reply.AgentID != agentID {
-		c.agentID, c.pin = reply.AgentID, 0
+	if agentID, byNumber := c.agentID, c.byNumber; reply.AgentID != "" && reply.AgentID != agentID {
+		c.agentID, c.byNumber = reply.AgentID, false
 		if _, err := c.published(); err != nil {
-			c.agentID, c.pin = agentID, pin
+			c.agentID, c.byNumber = agentID, byNumber
 			return err
 		}
 	}

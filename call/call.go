@@ -48,7 +48,7 @@ type Call struct {
 	// What was asked for.
 	number     *configs.Number // nil off the phone
 	agentID    string
-	pin        int
+	byNumber   bool                  // the agent is its number's, whose pin therefore applies
 	input      configs.CallInput     // with what the admission hook added
 	test       *configs.TestSettings // nil in a real call
 	fromSIP    map[string]string     // variables from the INVITE's headers
@@ -142,7 +142,7 @@ func (c *Call) contain(work func()) {
 // on sets the number that the call is on, whose agent takes it unless another is named.
 func (c *Call) on(number *configs.Number) {
 	if c.number = number; c.agentID == "" {
-		c.agentID, c.pin = number.AgentID, number.AgentVersion
+		c.agentID, c.byNumber = number.AgentID, true
 	}
 }
 

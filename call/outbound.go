@@ -109,7 +109,7 @@ func (c *Call) leaveInQueue(ctx context.Context) (err error) {
 func (m *Manager) restore(stored record.Call, plan store.DialPlan) *Call {
 	c := m.newCall(stored.Tenant, stored.Direction, plan.Input)
 	c.id, c.log, c.record = stored.ID, m.Log.With("call", stored.ID), stored
-	c.agentID, c.pin, c.admitted, c.stranger = plan.AgentID, plan.Pin, true, plan.Stranger
+	c.agentID, c.byNumber, c.admitted, c.stranger = plan.AgentID, plan.Pin != nil, true, plan.Stranger
 	c.diversion = forwarded(plan.ForwardTo)
 	switch c.direction {
 	case record.Browser:

@@ -27,8 +27,12 @@ func (c *Call) parking(place store.QueuedCall, ringTimeout time.Duration, arriva
 		if err := tx.SaveContact(ctx, c.contact, &c.record.CallSummary); err != nil {
 			return err
 		}
+		var pin *int
+		if c.byNumber {
+			pin = &c.number.AgentVersion
+		}
 		return tx.Enqueue(ctx, place, store.DialPlan{
-			AgentID: c.agentID, Pin: c.pin, Input: c.input, Identity: c.contact.Identity, Stranger: c.stranger, ForwardTo: c.diversion.destination,
+			AgentID: c.agentID, Pin: pin, Input: c.input, Identity: c.contact.Identity, Stranger: c.stranger, ForwardTo: c.diversion.destination,
 			RingTimeout: ringTimeout, Arrival: arrival, Test: c.test,
 		})
 	}

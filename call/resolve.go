@@ -19,7 +19,10 @@ const recallPatience = time.Second
 
 // published returns the version of the call's agent that would take it now.
 func (c *Call) published() (*configs.Version, error) {
-	v := c.m.catalog.Published(c.tenant, c.agentID, c.pin)
+	v := c.m.catalog.Published(c.tenant, c.agentID, 0)
+	if c.byNumber && c.number != nil {
+		v = c.m.catalog.PublishedOn(c.tenant, c.agentID, c.number.ID)
+	}
 	switch {
 	case v == nil && store.Get[*configs.Agent](c.m.catalog, c.tenant, c.agentID) == nil:
 		return nil, configs.Invalid("agent_id", "there is no agent %q", c.agentID)

@@ -20,8 +20,10 @@ type QueuedCall struct {
 
 // A DialPlan is what a queued call needs beyond its record, as admission left it.
 type DialPlan struct {
-	AgentID     string            `json:"agent_id"`
-	Pin         int               `json:"agent_version,omitempty"`
+	AgentID string `json:"agent_id"`
+	// Pin is nil unless the agent is the number's. The call goes by the number's pin when it starts;
+	// only an older node, during an upgrade, reads the one kept here.
+	Pin         *int              `json:"agent_version,omitempty"`
 	Input       configs.CallInput `json:"input"`
 	Identity    record.Identity   `json:"identity"`
 	RingTimeout time.Duration     `json:"ring_timeout"`

@@ -64,6 +64,18 @@ func (c *Catalog) Published(tenant, agent string, version int) *configs.Version 
 	return c.versions[versionKey{tenant, agent, version}]
 }
 
+// PublishedOn returns the version of an agent that takes a number's calls now, or nil. It is the
+// newest, unless the number has that agent and pins another.
+func (c *Catalog) PublishedOn(tenant, agent, e164 string) *configs.Version {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	key := versionKey{tenant, agent, 0}
+	if number := c.numbers[e164]; number != nil && number.Tenant == tenant && number.AgentID == agent {
+		key.version = number.AgentVersion
+	}
+	return c.versions[key]
+}
+
 // FindVersion returns any version of an agent, from the database if need be.
 func (c *Catalog) FindVersion(ctx context.Context, tenant, agent string, version int) (*configs.Version, error) {
 	if v := c.Published(tenant, agent, version); v != nil {
