@@ -33,10 +33,14 @@ type snapshot struct {
 	numbers   map[string]*configs.Number // of all tenants
 	// versions holds at least each agent's newest, under 0 as well, and those that numbers pin.
 	versions map[versionKey]*configs.Version
+	pins     map[versionKey]int // how many numbers pin each
 }
 
 func newSnapshot() *snapshot {
-	return &snapshot{resources: map[shelf]map[string]configs.Resource{}, ids: map[shelf][]string{}, numbers: map[string]*configs.Number{}}
+	return &snapshot{
+		resources: map[shelf]map[string]configs.Resource{}, ids: map[shelf][]string{},
+		numbers: map[string]*configs.Number{}, pins: map[versionKey]int{},
+	}
 }
 
 // A shelf holds one tenant's resources of one kind.
@@ -132,6 +136,8 @@ func (s *snapshot) add(r configs.Resource) {
 	if place, held := slices.BinarySearch(s.ids[at], r.Metadata().ID); !held {
 		s.ids[at] = slices.Insert(s.ids[at], place, r.Metadata().ID)
 	}
+	s.countPin(r, +1)
+	s.countPin(s.resources[at][r.Metadata().ID], -1)
 	s.resources[at][r.Metadata().ID] = r
 	if number, ok := r.(*configs.Number); ok {
 		s.numbers[number.ID] = number

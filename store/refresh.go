@@ -94,6 +94,7 @@ func (s *snapshot) remove(tenant string, kind configs.Kind, id string) {
 	if place, held := slices.BinarySearch(s.ids[at], id); held {
 		s.ids[at] = slices.Delete(s.ids[at], place, place+1)
 	}
+	s.countPin(s.resources[at][id], -1)
 	delete(s.resources[at], id)
 	switch {
 	case kind == configs.Numbers && s.numbers[id] != nil && s.numbers[id].Tenant == tenant:

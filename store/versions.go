@@ -44,8 +44,32 @@ func (c *Catalog) loadVersions(ctx context.Context, into *snapshot) error {
 }
 
 func (s *snapshot) addNewest(v *configs.Version) {
+	previous := s.versions[versionKey{v.Tenant, v.AgentID, 0}]
 	s.versions[versionKey{v.Tenant, v.AgentID, 0}] = v
 	s.versions[versionKey{v.Tenant, v.AgentID, v.Version}] = v
+	if previous != nil {
+		s.dropUnused(versionKey{v.Tenant, v.AgentID, previous.Version})
+	}
+}
+
+// countPin notes that a resource comes or goes, if it is a pinned number.
+func (s *snapshot) countPin(r configs.Resource, change int) {
+	if number, ok := r.(*configs.Number); ok && number.AgentVersion != 0 {
+		key := versionKey{number.Tenant, number.AgentID, number.AgentVersion}
+		s.pins[key] += change
+		s.dropUnused(key)
+	}
+}
+
+// dropUnused lets go of a version that is neither pinned nor the newest.
+func (s *snapshot) dropUnused(key versionKey) {
+	if s.pins[key] > 0 {
+		return
+	}
+	delete(s.pins, key)
+	if newest := s.versions[versionKey{key.tenant, key.agent, 0}]; newest == nil || newest.Version != key.version {
+		delete(s.versions, key)
+	}
 }
 
 func (c *Catalog) readVersion(ctx context.Context, key versionKey) (*configs.Version, error) {
