@@ -254,6 +254,9 @@ func (c *Catalog) put(ctx context.Context, tenant, id string, r configs.Resource
 		}
 		return c.insertResource(ctx, tx, r, `DO UPDATE SET body = excluded.body`)
 	})
+	if duplicate(err) {
+		return fmt.Errorf("%w: another request added %s at the same moment", ErrConflict, r.Metadata().ID)
+	}
 	if err == nil {
 		c.update(func() { c.add(r) })
 	}

@@ -29,6 +29,13 @@ func unwritable(err error) bool {
 	return unencodable || errors.Is(err, errJSON) || errors.Is(err, errPanic) || errors.Is(err, ErrNotFound)
 }
 
+// duplicate reports that another node has just stored a row with the same key. A node's own
+// changes to the catalog take turns, so SQLite has no such race.
+func duplicate(err error) bool {
+	pg, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pg.Code == "23505"
+}
+
 // outage reports a fault of the database. It is never held against a change, even if another
 // succeeds: a full disk may still take a small write.
 func outage(err error) bool {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -173,6 +174,9 @@ func (c *Catalog) Publish(ctx context.Context, tenant, id string, usable func(*c
 		}
 		return tx.run(ctx, `INSERT INTO agent_versions (tenant_id, agent_id, version, body) VALUES ($1, $2, $3, $4)`, tenant, id, v.Version, asJSON{v})
 	})
+	if duplicate(err) {
+		return nil, fmt.Errorf("%w: another request published %s at the same moment; publish again if it still has unpublished changes", ErrConflict, id)
+	}
 	if err != nil {
 		return nil, err
 	}
