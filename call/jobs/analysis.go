@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/riverqueue/river"
@@ -19,6 +20,7 @@ import (
 const (
 	analysisAttempts = 10 // about eight minutes
 	minCallerWords   = 3
+	savePatience     = 30 * time.Second
 )
 
 type analysisJob struct {
@@ -101,6 +103,11 @@ func (r *Runner) analyse(ctx context.Context, job *river.Job[analysisJob]) error
 	}
 	result, err := r.askModel(ctx, call)
 	if err != nil {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			return ctx.Err() // the node is stopping, and River does not count the attempt
+		} else if ctx.Err() != nil {
+			err = errors.New("the model did not answer in time")
+		}
 		if job.Attempt < job.MaxAttempts && !errors.Is(err, analysis.ErrHopeless) {
 			// River keeps the error, and a provider's may quote the call.
 			return errors.New("the model failed")
@@ -109,6 +116,9 @@ func (r *Runner) analyse(ctx context.Context, job *river.Job[analysisJob]) error
 		result = *cmp.Or(call.Analysis, &record.Analysis{})
 		result.Status, result.Error = record.AnalysisFailed, err.Error()
 	}
+	// The model may have used all the job's time.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), savePatience)
+	defer cancel()
 	analysed := r.Event(call.CallSummary, record.CallAnalyzed)
 	return r.store.Write(ctx, func(ctx context.Context, tx store.Tx) error {
 		if saved, err := tx.SaveAnalysis(ctx, call.ID, result); err != nil || !saved {
