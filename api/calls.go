@@ -1,14 +1,11 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"strings"
 	"time"
 
 	"offhook/configs"
-	"offhook/internal/phone"
 	"offhook/internal/record"
 	"offhook/store"
 )
@@ -19,22 +16,6 @@ func (s *server) caughtUp(ctx context.Context) *store.Store {
 	defer cancel()
 	_ = s.Store.Queue.Sync(ctx) // what is stored is still worth reading
 	return s.Store
-}
-
-// number returns a number in a query as records hold it. An unescaped plus arrives as a space.
-func (s *server) number(tenant, spelled string) string {
-	if strings.HasPrefix(spelled, " ") {
-		spelled = "+" + spelled
-	}
-	region := ""
-	if trunks := store.All[*configs.Trunk](s.catalog, tenant); len(trunks) > 0 {
-		region = trunks[0].Region
-	}
-	e164, _ := phone.E164(spelled, region)
-	if digits, _ := phone.Digits(spelled); len(digits) <= phone.MaxExtension {
-		return cmp.Or(digits, spelled)
-	}
-	return cmp.Or(e164, spelled)
 }
 
 // Signalling is a call's SIP messages, with credentials and keys masked.
@@ -50,8 +31,11 @@ func (s *server) addCalls() {
 			store.Paging
 		},
 		) (store.Page[record.CallSummary], error) {
-			in.FromNumber, in.ToNumber = s.number(tenant, in.FromNumber), s.number(tenant, in.ToNumber)
-			return s.caughtUp(ctx).SearchCalls(ctx, tenant, in.Text, in.CallFilter, in.Paging)
+			s.caughtUp(ctx)
+			if err := s.readCallNumbers(ctx, tenant, &in.CallFilter); err != nil {
+				return store.Page[record.CallSummary]{}, err
+			}
+			return s.Store.SearchCalls(ctx, tenant, in.Text, in.CallFilter, in.Paging)
 		})
 	handle(s, operation{id: "get-call", route: "GET /v1/calls/{id}", summary: "Get a call's record and timeline"},
 		func(ctx context.Context, tenant string, in *ByID) (record.Call, error) {

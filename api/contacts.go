@@ -38,8 +38,15 @@ func (s *server) addContacts() {
 			store.Paging
 		},
 		) (store.Page[record.Contact], error) {
-			in.Number, in.Key = s.number(tenant, in.Number), strings.TrimSpace(in.Key)
-			return s.caughtUp(ctx).Contacts(ctx, tenant, in.ContactFilter, in.Paging)
+			s.caughtUp(ctx)
+			number, err := readNumber(s.catalog, tenant, "query.number", in.Number, func(number string) (store.Page[record.Contact], error) {
+				return s.Store.Contacts(ctx, tenant, store.ContactFilter{Number: number}, store.Paging{Limit: 1})
+			})
+			if err != nil {
+				return store.Page[record.Contact]{}, err
+			}
+			in.Number, in.Key = number, strings.TrimSpace(in.Key)
+			return s.Store.Contacts(ctx, tenant, in.ContactFilter, in.Paging)
 		})
 	handle(s, operation{id: "get-contact", route: "GET /v1/contacts/{id}", summary: "Get a contact and their userdata"},
 		func(ctx context.Context, tenant string, in *ByID) (record.Contact, error) {
