@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -44,8 +45,32 @@ func (c *Catalog) loadVersions(ctx context.Context, into *snapshot) error {
 }
 
 func (s *snapshot) addNewest(v *configs.Version) {
+	previous := s.versions[versionKey{v.Tenant, v.AgentID, 0}]
 	s.versions[versionKey{v.Tenant, v.AgentID, 0}] = v
 	s.versions[versionKey{v.Tenant, v.AgentID, v.Version}] = v
+	if previous != nil {
+		s.dropUnused(versionKey{v.Tenant, v.AgentID, previous.Version})
+	}
+}
+
+// countPin notes that a resource comes or goes, if it is a pinned number.
+func (s *snapshot) countPin(r configs.Resource, change int) {
+	if number, ok := r.(*configs.Number); ok && number.AgentVersion != 0 {
+		key := versionKey{number.Tenant, number.AgentID, number.AgentVersion}
+		s.pins[key] += change
+		s.dropUnused(key)
+	}
+}
+
+// dropUnused lets go of a version that is neither pinned nor the newest.
+func (s *snapshot) dropUnused(key versionKey) {
+	if s.pins[key] > 0 {
+		return
+	}
+	delete(s.pins, key)
+	if newest := s.versions[versionKey{key.tenant, key.agent, 0}]; newest == nil || newest.Version != key.version {
+		delete(s.versions, key)
+	}
 }
 
 func (c *Catalog) readVersion(ctx context.Context, key versionKey) (*configs.Version, error) {
@@ -62,6 +87,18 @@ func (c *Catalog) Published(tenant, agent string, version int) *configs.Version 
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.versions[versionKey{tenant, agent, version}]
+}
+
+// PublishedOn returns the version of an agent that takes a number's calls now, or nil. It is the
+// newest, unless the number has that agent and pins another.
+func (c *Catalog) PublishedOn(tenant, agent, e164 string) *configs.Version {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	key := versionKey{tenant, agent, 0}
+	if number := c.numbers[e164]; number != nil && number.Tenant == tenant && number.AgentID == agent {
+		key.version = number.AgentVersion
+	}
+	return c.versions[key]
 }
 
 // FindVersion returns any version of an agent, from the database if need be.
@@ -137,6 +174,9 @@ func (c *Catalog) Publish(ctx context.Context, tenant, id string, usable func(*c
 		}
 		return tx.run(ctx, `INSERT INTO agent_versions (tenant_id, agent_id, version, body) VALUES ($1, $2, $3, $4)`, tenant, id, v.Version, asJSON{v})
 	})
+	if duplicate(err) {
+		return nil, fmt.Errorf("%w: another request published %s at the same moment; publish again if it still has unpublished changes", ErrConflict, id)
+	}
 	if err != nil {
 		return nil, err
 	}
