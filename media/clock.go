@@ -1,6 +1,7 @@
 package media
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -10,6 +11,9 @@ const (
 	slot = 5 * time.Millisecond
 	// unnoticed is how late the clock can be before a peer misses a packet.
 	unnoticed = 20 * time.Millisecond
+	// breath is the least sleep between slots. Go puts a goroutine that has run for 10 ms behind all
+	// the others, but one that a timer wakes goes first.
+	breath = 100 * time.Microsecond
 )
 
 // A clockedLeg is a leg as the clock sees it. None of its methods may wait.
@@ -34,6 +38,7 @@ type clock struct {
 	scratch  scratch
 	wake     chan struct{}
 	summoned chan clockedLeg
+	heardAll time.Time // the last slot that left no packet unread
 
 	// Guarded by the engine's lock.
 	opened []clockedLeg // that it has yet to take up
@@ -85,7 +90,7 @@ func (c *clock) run() {
 			e.overdue.Add(int64(late))
 		}
 		now = now.Add(max(slot, time.Since(now).Truncate(slot)))
-		time.Sleep(time.Until(now))
+		time.Sleep(max(time.Until(now), breath))
 		if e.late != nil {
 			e.late(time.Since(now))
 		}
@@ -107,7 +112,7 @@ func (c *clock) serve(now time.Time, diary []appointment) {
 			a.leg.send(now)
 		}
 	}
-	c.poller.drain(now)
+	c.hear(now)
 	for range len(c.summoned) {
 		(<-c.summoned).wait(now)
 	}
@@ -116,5 +121,17 @@ func (c *clock) serve(now time.Time, diary []appointment) {
 			a.leg.wait(now)
 			diary[i].at = a.leg.due(now)
 		}
+	}
+}
+
+// hear takes in what has arrived. When many callers start to speak at once that outlasts the slot, so
+// the rest waits for the next slot's sending, but never for long enough to be taken for loss.
+func (c *clock) hear(now time.Time) {
+	limit := slot
+	if now.Sub(c.heardAll) > unnoticed {
+		limit = math.MaxInt64
+	}
+	if c.poller.drain(now, limit) {
+		c.heardAll = now
 	}
 }

@@ -184,7 +184,7 @@ func callSecond(t testing.TB, crypto *Crypto) (prepare, run func(), heard *int) 
 			}
 			now = now.Add(slot)
 			leg.send(now)
-			p.drain(now)
+			p.drain(now, time.Hour)
 			leg.wait(now)
 		}
 	}, heard

@@ -85,14 +85,18 @@ func (p *poller) route(fd int, to receiver) {
 	p.receivers[fd] = to
 }
 
-// drain hands over what has arrived. One more poll for all is cheaper than an empty read of each.
-func (p *poller) drain(now time.Time) {
+// drain hands over what has arrived, and reports whether that took no longer than limit from now.
+// If not, the rest is left. One more poll for all is cheaper than an empty read of each.
+func (p *poller) drain(now time.Time, limit time.Duration) bool {
 	for range maxBurst {
 		ready, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), 0, 0, 0)
 		if errno != 0 || ready == 0 {
-			return
+			break
 		}
 		for _, event := range p.events[:ready] {
+			if time.Since(now) > limit {
+				return false
+			}
 			p.mu.Lock()
 			to := p.receivers[event.Fd]
 			p.mu.Unlock()
@@ -101,6 +105,7 @@ func (p *poller) drain(now time.Time) {
 			}
 		}
 	}
+	return true
 }
 
 func (p *poller) read(now time.Time, fd int32, to receiver) {
@@ -137,5 +142,5 @@ func (s *socket) send(to netip.AddrPort, datagram []byte) {
 
 func (s *socket) close() {
 	s.poller.route(s.fd, nil)
-	_ = unix.Close(s.fd)
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOSE, uintptr(s.fd), 0, 0) // unix.Close could cost the clock its turn on the core
 }

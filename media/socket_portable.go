@@ -46,13 +46,18 @@ func (p *poller) listen(at netip.AddrPort, to receiver) (*socket, error) {
 	return s, nil
 }
 
-// drain hands over what has arrived.
-func (p *poller) drain(now time.Time) {
+// drain hands over what has arrived, and reports whether that took no longer than limit from now.
+// If not, the rest is left.
+func (p *poller) drain(now time.Time, limit time.Duration) bool {
 	for range len(p.arrived) {
+		if time.Since(now) > limit {
+			return false
+		}
 		d := <-p.arrived
 		d.socket.receive(now, netip.AddrPortFrom(d.from.Addr().Unmap(), d.from.Port()), d.data[:d.size])
 		d.socket.spare <- d
 	}
+	return true
 }
 
 func (s *socket) read(arrived chan<- *datagram) {
