@@ -63,12 +63,12 @@ func (l *listener) Hear(frame []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.tape.add(frame)
-	keep := l.tape.end() - l.format.Bytes(preRoll)
+	keep := l.tape.end - l.format.Bytes(preRoll)
 	if !l.turnBegan.IsZero() {
 		keep = l.turnStart
 	}
-	l.tape.trim(max(min(keep, l.sent), l.tape.end()-l.format.Bytes(maxReplay)))
-	if l.tape.end()-l.sent >= l.format.Bytes(l.batch()) {
+	l.tape.trim(max(min(keep, l.sent), l.tape.end-l.format.Bytes(maxReplay)))
+	if l.tape.end-l.sent >= l.format.Bytes(l.batch()) {
 		l.nudge()
 	}
 }
@@ -110,15 +110,15 @@ func (l *listener) Hold(held bool) {
 
 func (l *listener) speechStarts() {
 	if l.speaking = true; l.turnBegan.IsZero() {
-		l.turnBegan, l.turnStart = time.Now(), l.tape.end()-l.format.Bytes(preRoll)
+		l.turnBegan, l.turnStart = time.Now(), l.tape.end-l.format.Bytes(preRoll)
 	}
 	l.heard.signal = provider.TurnUnknown
-	l.cues = append(l.cues, timedCue{l.tape.end(), provider.Speaking})
+	l.cues = append(l.cues, timedCue{l.tape.end, provider.Speaking})
 }
 
 func (l *listener) speechStops() {
-	l.speaking, l.heard.spokenTo = false, l.format.Duration(l.tape.end())
-	l.cues = append(l.cues, timedCue{l.tape.end(), provider.Paused})
+	l.speaking, l.heard.spokenTo = false, l.format.Duration(l.tape.end)
+	l.cues = append(l.cues, timedCue{l.tape.end, provider.Paused})
 	l.nudge()
 }
 
@@ -175,14 +175,17 @@ func (l *listener) talked() bool {
 
 // before appends the last of the turn's samples up to an offset.
 func (l *listener) before(pcm []int16, end int) []int16 {
-	return l.format.Decode(pcm, l.tape.between(min(max(l.turnStart, end-l.format.Bytes(turn.ToneSpan)), end), end))
+	for part := range l.tape.between(max(l.turnStart, end-l.format.Bytes(turn.ToneSpan)), end) {
+		pcm = l.format.Decode(pcm, part)
+	}
+	return pcm
 }
 
 // overlaps tells the recogniser that the present speech is over the agent's.
 func (l *listener) overlaps() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.cues = append(l.cues, timedCue{l.tape.end(), provider.Overlapping})
+	l.cues = append(l.cues, timedCue{l.tape.end, provider.Overlapping})
 }
 
 // spans holds the samples that a tone is taken from, which would otherwise be a quarter of a call's garbage.
@@ -202,8 +205,8 @@ func (l *listener) forget() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	guessed := l.heard.latest.State == provider.Partial && l.heard.latest.Text != ""
-	l.heard, l.turnBegan = transcript{usedTo: l.format.Duration(l.tape.end()), owed: guessed}, time.Time{}
-	l.cues = append(l.cues, timedCue{l.tape.end(), provider.TurnTaken})
+	l.heard, l.turnBegan = transcript{usedTo: l.format.Duration(l.tape.end), owed: guessed}, time.Time{}
+	l.cues = append(l.cues, timedCue{l.tape.end, provider.TurnTaken})
 	if l.speaking {
 		l.speechStarts()
 	}

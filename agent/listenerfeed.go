@@ -95,7 +95,7 @@ func (l *listener) rewind() time.Duration {
 	if !l.turnBegan.IsZero() {
 		l.cues = append(l.cues, timedCue{l.turnStart + l.format.Bytes(preRoll), provider.Speaking})
 		if !l.speaking {
-			l.cues = append(l.cues, timedCue{l.tape.end(), provider.Paused})
+			l.cues = append(l.cues, timedCue{l.tape.end, provider.Paused})
 		}
 	}
 	l.nudge()
@@ -131,10 +131,13 @@ func (l *listener) feed(ctx context.Context, recognition provider.Recognition) e
 func (l *listener) next(batch []byte) (_ []byte, cue provider.Cue) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	until := l.tape.end()
+	until := l.tape.end
 	if len(l.cues) > 0 {
 		until, cue, l.cues = max(l.cues[0].at, l.sent), l.cues[0].cue, l.cues[1:]
 	}
-	batch, l.sent = append(batch, l.tape.between(l.sent, until)...), until
+	for part := range l.tape.between(l.sent, until) {
+		batch = append(batch, part...)
+	}
+	l.sent = until
 	return batch, cue
 }

@@ -63,30 +63,3 @@ func (t *transcript) rewind(from time.Duration) {
 	again := transcript{finals: t.finals[kept:], latest: t.latest}
 	t.finals, t.latest, t.owed = t.finals[:kept], provider.Transcript{Text: again.text()}, false
 }
-
-// A tape is the latest part of a call's audio.
-type tape struct {
-	data  []byte
-	start int // offset of data in the call
-}
-
-func (t *tape) end() int { return t.start + len(t.data) }
-
-// add doubles the room when it runs out; append's smaller steps would leave three times the garbage.
-func (t *tape) add(frame []byte) {
-	if len(t.data)+len(frame) > cap(t.data) {
-		t.data = append(make([]byte, 0, 2*(len(t.data)+len(frame))), t.data...)
-	}
-	t.data = append(t.data, frame...)
-}
-
-func (t *tape) between(from, to int) []byte {
-	return t.data[max(from-t.start, 0):max(to-t.start, 0)]
-}
-
-// trim lets go of the audio before an offset, once that is half of what is held.
-func (t *tape) trim(from int) {
-	if spare := from - t.start; spare > len(t.data)/2 {
-		t.data, t.start = t.data[:copy(t.data, t.data[spare:])], from
-	}
-}

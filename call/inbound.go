@@ -202,15 +202,12 @@ func (c *Call) answer(leg *sip.Call, trunk *configs.Trunk) (refusal error) {
 	if err != nil {
 		return err
 	}
-	go func() {
-		// The line is free at once, though a tool may still be finishing.
-		defer release()
-		select {
-		case <-leg.Done():
-			c.endWith(leg)
-		case <-c.ctx.Done():
-		}
-	}()
+	// The line is free at once, though a tool may still be finishing.
+	context.AfterFunc(c.ctx, release)
+	leg.AfterEnd(func() {
+		c.endWith(leg)
+		release()
+	})
 	if hook := c.hook(); hook != nil {
 		leg.Ring()
 		c.record.Status = record.Ringing

@@ -30,7 +30,9 @@ func (c *Call) trace(leg *sip.Call) {
 	}
 	t.legs[id][number] = leg
 	queue, recorded, log := c.m.Store.Queue, c.done, c.log
-	t.saving.Go(func() {
+	t.saving.Add(1)
+	context.AfterFunc(c.ctx, func() { // a goroutine that waited all through the call would slow every collection
+		defer t.saving.Done()
 		<-recorded
 		<-leg.Settled()
 		_ = safely.Run(log, func() error {

@@ -1,6 +1,7 @@
 package sip
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"time"
@@ -63,7 +64,7 @@ func newCall(agent *Agent, dialog *dialog) *Call {
 		inbox:       make(chan func()),
 		acks:        make(chan *sipgo.Request, 4),
 		established: make(chan struct{}),
-		ending:      &ending{done: make(chan struct{})},
+		ending:      newEnding(),
 		gone:        make(chan struct{}),
 	}
 }
@@ -83,6 +84,9 @@ func (c *Call) Hangup() { c.end("") }
 // Done is closed when the call has ended.
 func (c *Call) Done() <-chan struct{} { return c.done }
 
+// AfterEnd runs f on a goroutine of its own once the call has ended.
+func (c *Call) AfterEnd(f func()) { context.AfterFunc(c.life, f) }
+
 // Reason says why the call ended. It is empty while the call lasts, and after Hangup.
 func (c *Call) Reason() record.EndReason {
 	if !isClosed(c.done) {
@@ -95,15 +99,22 @@ func (c *Call) Reason() record.EndReason {
 // INVITE's transaction, which holds it for 32 s, does not keep a short call's audio buffers too.
 type ending struct {
 	once   sync.Once
-	done   chan struct{}
+	life   context.Context
+	finish context.CancelFunc
+	done   <-chan struct{}  // of life
 	reason record.EndReason // set before done is closed
+}
+
+func newEnding() *ending {
+	life, finish := context.WithCancel(context.Background())
+	return &ending{life: life, finish: finish, done: life.Done()}
 }
 
 // end may be called from any goroutine. The first reason stands.
 func (e *ending) end(reason record.EndReason) {
 	e.once.Do(func() {
 		e.reason = reason
-		close(e.done)
+		e.finish()
 	})
 }
 

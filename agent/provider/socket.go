@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net"
 	"net/http"
 	"strings"
@@ -59,6 +60,7 @@ type Socket struct {
 	frames   chan Frame
 	ctx      context.Context
 	end      context.CancelCauseFunc
+	nextBeat *time.Timer
 	// Whether anything was sent or heard since the last heartbeat.
 	sent, heard atomic.Bool
 }
@@ -88,7 +90,9 @@ func (e Endpoint) Dial(ctx context.Context) (*Socket, error) {
 	s := &Socket{Opened: time.Now(), endpoint: e, conn: conn, frames: make(chan Frame, framesAhead)}
 	s.ctx, s.end = context.WithCancelCause(context.Background())
 	go safely.Do(slog.Default(), s.read, s.Fail)
-	go safely.Do(slog.Default(), s.watch, s.Fail)
+	s.nextBeat = time.AfterFunc(math.MaxInt64, func() { safely.Do(slog.Default(), s.beat, s.Fail) })
+	s.nextBeat.Reset(heartbeat) // only now may it read nextBeat
+	context.AfterFunc(s.ctx, func() { safely.Do(slog.Default(), s.leave, s.Fail) })
 	return s, nil
 }
 
@@ -186,24 +190,24 @@ func (s *Socket) lost(err error) {
 	s.end(s.endpoint.Failed("lost the connection (" + s.endpoint.Quote(err.Error()) + ")"))
 }
 
-func (s *Socket) watch() {
-	defer s.conn.CloseNow() //nolint:errcheck // the socket has ended already
-	ticker := time.NewTicker(heartbeat)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-s.Done():
-			s.say(s.endpoint.Farewell, farewellTimeout)
-			return
-		case <-ticker.C:
-			if !s.sent.Swap(false) {
-				s.say(s.endpoint.KeepAlive, pongTimeout)
-			}
-			if !s.alive() {
-				s.end(s.endpoint.Failed("stopped answering"))
-			}
-		}
+// beat runs on a timer, since a goroutine that waited for each socket would slow every collection.
+func (s *Socket) beat() {
+	if s.Err() != nil {
+		return
 	}
+	s.nextBeat.Reset(heartbeat)
+	if !s.sent.Swap(false) {
+		s.say(s.endpoint.KeepAlive, pongTimeout)
+	}
+	if !s.alive() {
+		s.end(s.endpoint.Failed("stopped answering"))
+	}
+}
+
+func (s *Socket) leave() {
+	defer s.conn.CloseNow() //nolint:errcheck // the socket has ended already
+	s.nextBeat.Stop()
+	s.say(s.endpoint.Farewell, farewellTimeout)
 }
 
 func (s *Socket) say(message string, timeout time.Duration) {
