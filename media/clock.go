@@ -1,7 +1,6 @@
 package media
 
 import (
-	"math"
 	"slices"
 	"time"
 )
@@ -62,7 +61,8 @@ func (c *clock) rouse() {
 func (c *clock) run() {
 	defer c.poller.close()
 	e, diary := c.engine, []appointment(nil)
-	for now := time.Now(); ; {
+	c.heardAll = time.Now()
+	for now := c.heardAll; ; {
 		e.mu.Lock()
 		for _, leg := range c.opened {
 			diary = append(diary, appointment{leg, now})
@@ -83,11 +83,14 @@ func (c *clock) run() {
 		if len(diary) == 0 {
 			<-c.wake
 			now = time.Now()
+			c.heardAll = now
 			continue
 		}
 		c.serve(now, diary)
 		if late := time.Since(now); late > unnoticed {
 			e.overdue.Add(int64(late))
+		} else if now.Sub(c.heardAll) > unnoticed {
+			e.overdue.Add(int64(slot))
 		}
 		now = now.Add(max(slot, time.Since(now).Truncate(slot)))
 		time.Sleep(max(time.Until(now), breath))
@@ -112,26 +115,17 @@ func (c *clock) serve(now time.Time, diary []appointment) {
 			a.leg.send(now)
 		}
 	}
-	c.hear(now)
+	// When many callers start to speak at once, hearing outlasts the slot and the rest waits for the next.
+	if c.poller.drain(now, slot) {
+		c.heardAll = now
+	}
 	for range len(c.summoned) {
-		(<-c.summoned).wait(now)
+		(<-c.summoned).wait(c.heardAll)
 	}
 	for i, a := range diary {
 		if !a.at.After(now) {
-			a.leg.wait(now)
+			a.leg.wait(c.heardAll) // a packet that is unread is not missing
 			diary[i].at = a.leg.due(now)
 		}
-	}
-}
-
-// hear takes in what has arrived. When many callers start to speak at once that outlasts the slot, so
-// the rest waits for the next slot's sending, but never for long enough to be taken for loss.
-func (c *clock) hear(now time.Time) {
-	limit := slot
-	if now.Sub(c.heardAll) > unnoticed {
-		limit = math.MaxInt64
-	}
-	if c.poller.drain(now, limit) {
-		c.heardAll = now
 	}
 }

@@ -112,7 +112,7 @@ func (e *Engine) Close() {
 	e.running.Wait()
 }
 
-// Overdue returns the total length of the clocks' delays of more than a packet.
+// Overdue returns the total length of the clocks' delays of more than a packet, in sending or in hearing.
 func (e *Engine) Overdue() time.Duration { return time.Duration(e.overdue.Load()) }
 
 // Ports returns how many pairs of ports legs hold, and how many the range has.
