@@ -191,7 +191,7 @@ func TestBrowserTimestampsKeepTimeAcrossSilence(t *testing.T) {
 		switch {
 		case isLoud(frame):
 			loud++
-		case opus.IsSilence(p.Payload):
+		case opus.IsSilencePacket(p.Payload):
 			silent++
 		}
 		paused := bytes.Equal(packets[i].Payload, opus.Pause)

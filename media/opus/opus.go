@@ -41,8 +41,8 @@ var Pause = silence[:1]
 // IsSilent reports whether a frame is digital silence.
 func IsSilent(frame []byte) bool { return bytes.Count(frame, []byte{0}) == len(frame) }
 
-// IsSilence reports whether a packet is the one that an Encoder makes of digital silence.
-func IsSilence(packet []byte) bool { return bytes.Equal(packet, silence) }
+// IsSilencePacket reports whether a packet is the one that an Encoder makes of digital silence.
+func IsSilencePacket(packet []byte) bool { return bytes.Equal(packet, silence) }
 
 // An Encoder makes packets of FrameTime.
 type Encoder struct {
@@ -116,7 +116,7 @@ func (d *Decoder) Decode(dst, packet []byte) ([]byte, error) {
 	switch {
 	case len(packet) == 0: // which the codec takes for a request to conceal a loss
 		return dst, errors.New("decode Opus: the packet is empty")
-	case !IsSilence(packet):
+	case !IsSilencePacket(packet):
 		d.quiet = 0
 	case d.quiet == settling:
 		return append(dst, make([]byte, Format.Bytes(FrameTime))...), nil

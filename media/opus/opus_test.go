@@ -42,7 +42,7 @@ func TestSoundKeepsItsLevelAfterEachSilence(t *testing.T) {
 		if len(heard) != len(frame) {
 			t.Fatalf("frame %d has %d bytes", n, len(heard))
 		}
-		if step >= settling && step < 10 && (!IsSilence(packet) || level(heard) > 20) {
+		if step >= settling && step < 10 && (!IsSilencePacket(packet) || level(heard) > 20) {
 			t.Errorf("frame %d is %x at level %.0f, want the ready-made silence", n, packet, level(heard))
 		}
 		if ratio := level(heard) / level(frame); step == 10 && (ratio < 0.7 || ratio > 1) || step > 10 && math.Abs(ratio-1) > 0.15 {
