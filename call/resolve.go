@@ -19,10 +19,11 @@ const recallPatience = time.Second
 
 // published returns the version of the call's agent that would take it now.
 func (c *Call) published() (*configs.Version, error) {
-	v := c.m.catalog.Published(c.tenant, c.agentID, 0)
+	number := ""
 	if c.byNumber && c.number != nil {
-		v = c.m.catalog.PublishedOn(c.tenant, c.agentID, c.number.ID)
+		number = c.number.ID
 	}
+	v := c.m.catalog.PublishedOn(c.tenant, c.agentID, number)
 	switch {
 	case v == nil && store.Get[*configs.Agent](c.m.catalog, c.tenant, c.agentID) == nil:
 		return nil, configs.Invalid("agent_id", "there is no agent %q", c.agentID)

@@ -58,9 +58,10 @@ const (
 
 // Scratch is working memory for the detectors of one goroutine. Shared, it stays in the CPU's cache.
 type Scratch struct {
+	layers
+
 	narrow   []int16
 	window   [windowSize]float32
-	layers   layers
 	over     [echoSpan * bands]float32
 	spectrum [bands]float32
 	plan     *f32.STFTPlan
@@ -134,7 +135,7 @@ func New(lineRate int, scratch *Scratch) *Detector {
 		d.pending = d.heard.Held() // so that each packet still ends a block, and is judged as it comes
 	}
 	if w := silero(); w != nil {
-		d.network = &network{weights: w, layers: &scratch.layers, scratch: scratch}
+		d.network = &network{weights: w, Scratch: scratch}
 	}
 	return d
 }

@@ -20,9 +20,8 @@ const (
 // A network is one stream's run of Silero VAD.
 type network struct {
 	*weights
-	*layers
-	scratch *Scratch
-	memory  struct{ hidden, cell [hidden]float32 }
+	*Scratch
+	memory struct{ hidden, cell [hidden]float32 }
 }
 
 // Each layer of a network reads one of these and writes the other.
@@ -54,7 +53,7 @@ func (n *network) transform(window *[windowSize]float32) {
 	for i := range reflected {
 		padded[windowSize+i] = window[windowSize-2-i]
 	}
-	n.scratch.fourier().STFTPowerInto(n.a[:steps*bins], padded, n.taper, fourierHop, f32.NoPad)
+	n.fourier().STFTPowerInto(n.a[:steps*bins], padded, n.taper, fourierHop, f32.NoPad)
 	f32.Sqrt(n.a[:steps*bins], n.a[:steps*bins])
 }
 
